@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from depth_perception.errors import ConfigError
-from depth_perception.options import Option, option
+from depth_perception.options import number_or_auto, option
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,7 @@ class MountConfig:
 
     @property
     def pitch_deg(self) -> float | None:
-        is_given = self.camera_pitch_deg != "auto"
-        return (
-            Option("camera_pitch_deg", 0.0, "", (-90, 90)).check(self.camera_pitch_deg)
-            if is_given
-            else None
-        )
+        return number_or_auto("camera_pitch_deg", self.camera_pitch_deg, (-90, 90))
 
 
 @dataclass(frozen=True)
@@ -215,7 +210,7 @@ class NodeConfig(PipelineConfig, CameraConfig, BackendConfig):
     )
     frozen_after: float = option(
         2.0,
-        "Seconds of identical images that stop the robot; 0 for a simulator without noise.",
+        "Seconds of identical images that stop the robot, with a warning; 0 for a simulator without noise.",
         (0.0, 3600.0),
     )
 

@@ -5,7 +5,7 @@ import difflib
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from depth_perception.errors import ConfigError
 
@@ -78,6 +78,18 @@ def build(group: type[Options], values: Mapping[str, object], prefix: str = "") 
     for name in values.keys() - known.keys():
         raise ConfigError(f"unknown option {name!r}: {suggest(name, known)}")
     return _assemble(group, {name: known[name].check(values[name]) for name in values}, prefix)
+
+
+def number_or_auto(name: str, text: str, bounds: tuple[float, float]) -> float | None:
+    """None for auto."""
+    return None if text == "auto" else Option(name, 0.0, "", bounds).check(text)
+
+
+def part_of(config: Any, group: type[Options]) -> Options:
+    """A `group` with the settings that `config` shares with it."""
+    names = (field.name for field in dataclasses.fields(config))
+    known = {field.name for field in dataclasses.fields(cast(Any, group))}
+    return group(**{name: getattr(config, name) for name in names if name in known})
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

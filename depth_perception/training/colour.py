@@ -18,6 +18,7 @@ from depth_perception.training.config import TrainConfig
 from depth_perception.training.task import Batch, Task, collate
 from depth_perception.training.views import Sample, Views
 
+_FRAMES_A_MODEL_COUNTS_AS = 20
 _SAMPLES_A_DIRECTION = 6
 _VIEWS_OF_A_SIDE = 700
 _PIXELS_OF_A_TRIAL = 1000
@@ -32,6 +33,13 @@ class ColourTask(Task):
     def __init__(self, data: Sequence[Path], config: TrainConfig, shape: Mapping[str, int]) -> None:
         super().__init__(data, config, shape)
         self._views = Views(data, config, self.network, self.STRONG_LENS_SHARE)
+        frames = sum(len(each) for source in self._views.sources.each for each in source.training)
+        self.scarcity = (
+            _FRAMES_A_MODEL_COUNTS_AS / (_FRAMES_A_MODEL_COUNTS_AS + frames) * bool(config.from_)
+        )
+        """How much the starting model knows, against the data: from 0 to 1."""
+        if config.keep == "auto":
+            self.keep = self.scarcity
 
     def batch(self, random: np.random.Generator) -> Batch:
         return collate(self._views.augmented(self.config.batch_size, random))

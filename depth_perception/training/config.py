@@ -7,6 +7,7 @@ from depth_perception.options import option
 NETWORKS = (
     *("mono", "mono_accurate", "ddrnet", "lapden"),
     *("resnet_unet", "dense_autoencoder", "pix2pix", "mobilenet_dilated", "semantic_pac"),
+    *("pix2vox", "zgan", "d3net"),
 )
 
 
@@ -22,7 +23,10 @@ class TrainConfig:
     distil: bool = option(
         True, "With --from, hold classes, normals and boundaries near that model's."
     )
-    keep: float = option(0.0, "With --from, that model's share in the weights saved.", (0, 1))
+    keep: str = option(
+        "auto",
+        "With --from, that model's share in the weights saved; auto is more for fewer frames.",
+    )
     freeze_trunk: bool = option(False, "Train mono's decoder alone.")
     shares: str = option("", "How often each --data of frames is drawn, such as 3,1.")
     held_out: str = option(

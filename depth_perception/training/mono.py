@@ -64,7 +64,9 @@ class MonoTask(ColourTask):
         error, known = losses.masked_error(output.log_depth, batch["depth"].log())
         # A rendered room says less of its size than a real one, so most of that error is let go.
         offset = error.sum((1, 2, 3), keepdim=True) / known.sum((1, 2, 3), keepdim=True).clamp(1)
-        error = error - 0.6 * offset * batch["is_rendered"] * known
+        # So it is with a short capture, where the network would learn each view's scale by heart.
+        let_go = (0.6 * batch["is_rendered"]).clamp(min=min(1.6 * self.scarcity, 0.85))
+        error = error - let_go * offset * known
         # A hole may hide a jump.
         beside_hole = functional.max_pool2d((~known).float(), 3, 1, 1) > 0
         boundary = functional.binary_cross_entropy_with_logits(

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from depth_perception.arrays import Array
 from depth_perception.networks.files import load_network
 from depth_perception.networks.registry import build_network, describe_network
+from depth_perception.options import number_or_auto
 from depth_perception.training.config import TrainConfig
 from depth_perception.weights import named_or_file
 
@@ -32,6 +33,8 @@ class Task(abc.ABC):
         self.network = build_network(self.description)
         self.helpers = nn.ModuleDict()
         """Modules that train beside the network, and are no part of the model."""
+        self.keep = number_or_auto("keep", config.keep, (0, 1)) or 0.0
+        """With --from, that model's share in the weights saved."""
         self.progress = 0.0
         """The share of the steps that is done."""
 

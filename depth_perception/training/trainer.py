@@ -67,7 +67,7 @@ class Trainer:
                     progress.validated(self._task.validate(self._averaged))
         self._team.disband()
         if self._initial:
-            _move_towards(self._averaged, self._initial, self._config.keep)
+            _move_towards(self._averaged, self._initial, self._task.keep)
         self._task.finish(self._averaged)
         save_network(self._folder / MODEL_FILE, self._averaged, self._task.description)
         networks = {"before": self._initial, "after": self._averaged}

@@ -14,7 +14,7 @@ ROS := -e '.[ros]'
 endif
 TORCH := torch==2.14.1 torchvision==0.29.1
 INSTALL = $(BIN)/python -m pip install --quiet $(ROS)
-SYSTEM_PACKAGES := libusb-1.0-0 libgl1 libegl1 libx11-6 libgomp1 python3-cv-bridge python3-sensor-msgs strace
+SYSTEM_PACKAGES := libusb-1.0-0 libgl1 libegl1 libx11-6 libgomp1 python3-cv-bridge python3-sensor-msgs strace iproute2
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 # Left by the ROS wheels in a parent process, this would stop them loading in ours.
@@ -59,5 +59,5 @@ $(BIN)/python:
 .venv/full.done: .venv/test.done
 	dpkg -s $(SYSTEM_PACKAGES) >/dev/null 2>&1 || \
 		{ $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends $(SYSTEM_PACKAGES); }
-	$(INSTALL) -e '.[render,realsense,bench]' $(TORCH)
+	$(INSTALL) -e '.[open3d,realsense,bench]' $(TORCH)
 	touch $@

@@ -11,6 +11,7 @@ VERSION = re.search(r'__version__ = "(.+)"', Path(NAME, "__init__.py").read_text
 # A Jetson brings its own builds, with CUDA, which pip must not replace.
 NOT_JETSON = '"tegra" not in platform_release'
 TORCH = [f"torch>=2.9; {NOT_JETSON}", "timm>=1.0.8", "safetensors", "onnx"]
+MESHES = ["trimesh>=4", "scipy", "scikit-image>=0.19"]
 
 setup(
     name=NAME,
@@ -47,14 +48,16 @@ setup(
         "onnxruntime": [f"onnxruntime; {NOT_JETSON}"],
         "openvino": ["openvino>=2026.4", "openvino-telemetry>=2026.5.1"],
         "hub": [*TORCH, "transformers>=5"],
-        "train": [*TORCH, "huggingface_hub", "onnxscript", "tensorboard", "cachetools"],
-        "render": ["open3d>=0.18"],
+        "train": [*TORCH, *MESHES, "huggingface_hub", "onnxscript", "tensorboard", "cachetools"],
+        "meshes": MESHES,
+        "open3d": [*MESHES, "open3d>=0.19"],
         "realsense": ["pyrealsense2"],
         "lpips": ["lpips"],
         # The contrib build of OpenCV, a superset, has the fast global smoother.
         "bench": ["transformers", "psutil", "opencv-contrib-python-headless"],
         "test": [
             "pytest>=9",
+            "hypothesis",
             "ruff",
             "mypy",
             "import-linter",
@@ -69,6 +72,7 @@ setup(
             f"mono_node = {NAME}.ros.main:mono_node",
             f"rgbd_node = {NAME}.ros.main:rgbd_node",
             f"realsense_node = {NAME}.ros.main:realsense_node",
+            f"fusion_node = {NAME}.ros.main:fusion_node",
         ]
     },
     zip_safe=False,

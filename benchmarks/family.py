@@ -1,13 +1,12 @@
 """The published networks on NYU, and the runtimes. `MODELS/<network>/model.onnx` holds unshipped ones."""
 
 import functools
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.figures import Figure, samples, scores, side_by_side
+from benchmarks.figures import Figure, samples, scores, side_by_side, unshipped
 from depth_perception import Frame, load_backend
 from depth_perception.evaluation.config import ScoringConfig
 from depth_perception.evaluation.metrics import depth_metrics, mean_metrics
@@ -21,9 +20,8 @@ def run(data: Path) -> Iterator[Figure]:
     baseline = _mean_depth_map(data / "nyu")
     yield Figure("the mean depth map: delta1", baseline["delta1"])
     yield Figure("the mean depth map: RMSE", baseline["rmse"], "m")
-    paths = {name: Path(os.environ.get("MODELS", ""), name, "model.onnx") for name in _UNSHIPPED}
     models = {_SMALLEST: {}} | {
-        name: {"weights": path} for name, path in paths.items() if path.exists()
+        name: {"weights": path} for name, path in unshipped(*_UNSHIPPED).items()
     }
     for name, options in models.items():
         nyu = scores(data / "nyu", name, options, detail_frames=1)

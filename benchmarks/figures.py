@@ -1,5 +1,6 @@
 """What the benchmarks share: a figure with its bar, fair timing, and the datasets."""
 
+import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -73,6 +74,12 @@ def scores(
         return evaluate(
             recording, BackendConfig(backend=backend), ScoringConfig(**scoring), scoped
         ).summary()
+
+
+def unshipped(*networks: str) -> dict[str, Path]:
+    """The models of those networks that are in the folder `MODELS`."""
+    paths = {name: Path(os.environ.get("MODELS", ""), name, "model.onnx") for name in networks}
+    return {name: path for name, path in paths.items() if path.exists()}
 
 
 def command_cost(*arguments: object) -> tuple[float, float]:

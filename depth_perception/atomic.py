@@ -28,6 +28,11 @@ def write_file(path: Path, content: bytes) -> None:
         scratch.write_bytes(content)
 
 
+def refuse_filled(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise OutputError(f"{folder} is not empty: choose another; train takes several --data")
+
+
 def refuse_existing(path: Path) -> None:
     if path.exists():
         raise OutputError(f"{path} exists: pass --overwrite to replace it, or choose another --out")

@@ -1,6 +1,7 @@
 """Faults that the user can mend. Each message is one line naming the cause and the remedy."""
 
 import contextlib
+import traceback
 from collections.abc import Iterator
 
 
@@ -38,6 +39,15 @@ class TrainingError(DepthPerceptionError):
 
 class MissingExtraError(DepthPerceptionError):
     """An optional dependency is not installed."""
+
+
+class BackendError(DepthPerceptionError):
+    """A backend failed in a way that it did not foresee."""
+
+
+def describe_failure(backend: str, error: Exception) -> str:
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{backend} failed at {place.filename}:{place.lineno}: {error!r}"
 
 
 @contextlib.contextmanager

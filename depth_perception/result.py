@@ -64,7 +64,7 @@ class Result:
             return UnknownSurroundings(problem or ground, None, hfov_deg, self.config)
         if problem:
             return UnknownSurroundings(problem, ground, hfov_deg, self.config)
-        return Surroundings(self.estimate, ground, self.scale, self._robot, self._body, self.config)
+        return Surroundings(self.estimate, ground, self.scale, self.robot, self._body, self.config)
 
     @property
     def scan(self) -> Scan:
@@ -76,7 +76,7 @@ class Result:
         return self._find_objects(
             self.frame,
             self.estimate,
-            self._robot,
+            self.robot,
             lambda: self.surroundings.survey if self.scale is None else None,
         )
 
@@ -87,5 +87,6 @@ class Result:
         )
 
     @property
-    def _robot(self) -> Mask:
+    def robot(self) -> Mask:
+        """Where the camera sees the robot itself."""
         return self._body.in_image(self.frame.camera)

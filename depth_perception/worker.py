@@ -1,6 +1,7 @@
 """A thread that always works on the newest item."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
@@ -15,8 +16,14 @@ class NewestWorker(Generic[Item]):
         self._changed = threading.Condition()
         self._waiting: Item | None = None
         self._stopping = False
+        self._began: float | None = None
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
         self._thread.start()
+
+    @property
+    def busy_s(self) -> float:
+        """How long the item in hand has taken."""
+        return 0.0 if (began := self._began) is None else time.monotonic() - began
 
     def offer(self, item: Item) -> bool:
         """Whether this dropped another item."""
@@ -39,4 +46,6 @@ class NewestWorker(Generic[Item]):
                 item, self._waiting = self._waiting, None
                 if self._stopping or item is None:
                     return
+            self._began = time.monotonic()
             self._work(item)
+            self._began = None

@@ -19,13 +19,14 @@ class TrainedOptions(StageOptions):
     def resources(self) -> Resources:
         return Resources(self.thread_count, self.streams)
 
-    def load(self, network: str) -> Model:
+    def load(self, network: str, data_command: str = "capture MY_BAG --out rooms") -> Model:
+        """`data_command` makes the network's training data, in the folder that it ends with."""
         path = Path(self.weights).expanduser() if self.weights else shipped(network)
         if not self.weights and not path.is_file():
             raise WeightsError(
-                f"{network} ships no weights; make them with `depth-perception capture MY_BAG --out "
-                f"rooms && depth-perception train --network {network} --data rooms --out {network}`, "
-                f"then give weights:={network}/model.onnx"
+                f"{network} ships no weights; make them with `depth-perception {data_command} && "
+                f"depth-perception train --network {network} --data {data_command.split()[-1]} "
+                f"--out {network}`, then give {network}/model.onnx as weights:= or --weights"
             )
         model = open_model(path, self, self.resources)
         if not model.description:

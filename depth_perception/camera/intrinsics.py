@@ -136,6 +136,11 @@ class Camera:
             cy=(self.cy + 0.5) * scale_y - 0.5,
         )
 
+    def reduced_to(self, longest_side: int) -> Camera:
+        """Resized in proportion, if it is larger than that."""
+        scale = min(longest_side / max(self.shape), 1)
+        return self.resized(max(round(self.width * scale), 1), max(round(self.height * scale), 1))
+
     def cropped(self, left: int, top: int, width: int, height: int) -> Camera:
         """The camera of a window of the image; a window that overhangs it means padding."""
         return replace(self, width=width, height=height, cx=self.cx - left, cy=self.cy - top)

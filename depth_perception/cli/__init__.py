@@ -4,12 +4,13 @@ import argparse
 import signal
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from depth_perception import __version__
-from depth_perception.cli import capture, demo, eval, export, play, run, train
+from depth_perception.cli import capture, demo, eval, export, play, reconstruct, run, train
 from depth_perception.errors import DepthPerceptionError
 
-_COMMANDS = (demo, run, play, eval, capture, train, export)
+_COMMANDS = (demo, run, play, eval, capture, train, export, reconstruct)
 _INTERRUPTED = 130
 
 
@@ -18,12 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="depth-perception", description="Metric depth and point clouds from any camera."
     )
     parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in _COMMANDS:
-        name = module.__name__.rpartition(".")[2]
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.add_arguments(command)
-        command.set_defaults(run=module.run)
+    _add_commands(parser, _COMMANDS)
     arguments = parser.parse_args(argv)
     # So that being terminated cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -39,3 +35,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     return 0
+
+
+def _add_commands(parser: argparse.ArgumentParser, modules: Sequence[ModuleType]) -> None:
+    """A module has `add_arguments` and `run`, or `COMMANDS` of its own."""
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in modules:
+        name = module.__name__.replace("_", ".").rpartition(".")[2]
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        if hasattr(module, "COMMANDS"):
+            _add_commands(command, module.COMMANDS)
+        else:
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)

@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING
 
 from depth_perception.cli.flags import add_flags, read_flags
 from depth_perception.config import (
-    CameraConfig,
     CaptureConfig,
     NodeConfig,
     RealSenseConfig,
     SourceConfig,
 )
 from depth_perception.errors import InputError, needs_extra
-from depth_perception.options import describe
+from depth_perception.options import part_of
 
 if TYPE_CHECKING:
     from depth_perception.frame import Frame
@@ -95,10 +94,9 @@ def _live(arguments: argparse.Namespace, config: SourceConfig) -> _Loads:
     with needs_extra("ros"):
         from depth_perception.ros.live_frames import live_frames
 
-    camera = {spec.name: getattr(config, spec.name) for spec in describe(CameraConfig)}
     topics = {
         "image_topic": config.image_topic or "image",
         "depth_topic": config.depth_topic or "depth",
         "camera_info_topic": config.camera_info_topic,
     }
-    yield from live_frames(NodeConfig(**camera), topics)
+    yield from live_frames(part_of(config, NodeConfig), topics)

@@ -1,15 +1,17 @@
-"""Score backends against a recording's own depth, or score a running node."""
+"""Score backends against a recording's own depth, a running node, or object methods."""
 
 import argparse
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from depth_perception.cli.flags import add_backend_option_flag, add_flags, add_out_flags, read_flags
 from depth_perception.config import BackendConfig, RuntimeConfig, SourceConfig
-from depth_perception.errors import ConfigError, DepthPerceptionError, needs_extra
+from depth_perception.errors import ConfigError, needs_extra
 from depth_perception.evaluation.config import ScoringConfig
-from depth_perception.options import option
+from depth_perception.options import build, option, part_of
+from depth_perception.reconstruction.config import MethodConfig
 
 if TYPE_CHECKING:
     from depth_perception.evaluation.scores import Scores
@@ -38,6 +40,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME[=WEIGHTS]",
         help="A backend or chain to score, perhaps with its own model file. May be repeated.",
     )
+    parser.add_argument(
+        "--method",
+        action="append",
+        metavar="NAME[=WEIGHTS]",
+        help="Score this object method instead, on triplets from `reconstruct data`. May be repeated.",
+    )
     add_out_flags(parser, required=False)
     parser.add_argument(
         "--fail-under",
@@ -57,6 +65,11 @@ def run(arguments: argparse.Namespace) -> None:
     from depth_perception.atomic import refuse_existing
 
     limits = [gate.parse_limit(text) for text in arguments.fail_under]
+    if arguments.method:
+        if not arguments.input or arguments.backend:
+            raise ConfigError("--method takes a folder of triplets, and no --backend or --live")
+        gate.enforce(_shapes(arguments, config), limits)
+        return
     if arguments.out and not arguments.overwrite:
         for name in report.FILES:
             refuse_existing(arguments.out / name)
@@ -69,8 +82,32 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.out, arguments.input or config.estimate_topic, results, notes
         )
         print(f"saved {', '.join(report.FILES)} in {arguments.out}")
-    if failures := gate.failures(results, limits):
-        raise DepthPerceptionError("; ".join(failures))
+    gate.enforce({scores.backend: scores.summary() for scores in results}, limits)
+
+
+def _shapes(arguments: argparse.Namespace, config: EvalConfig) -> dict[str, dict[str, float]]:
+    from depth_perception.atomic import refuse_existing
+    from depth_perception.evaluation import shapes
+    from depth_perception.evaluation.table import aligned, figure_rows
+    from depth_perception.reconstruction.three_views.methods import load_method
+
+    if arguments.out and not arguments.overwrite:
+        refuse_existing(arguments.out / shapes.FILE)
+    methods = {}
+    for choice in arguments.method:
+        name, _, weights = choice.partition("=")
+        given = {**vars(part_of(config, RuntimeConfig)), "method": name, "weights": weights}
+        methods[choice] = load_method(build(MethodConfig, given))
+    root = Path(arguments.input)
+    results = {
+        choice: shapes.evaluate_shapes(root, method, config.max_frames)
+        for choice, method in methods.items()
+    }
+    print(aligned(figure_rows("", results)))
+    if arguments.out:
+        shapes.write_report(arguments.out, arguments.input, results)
+        print(f"saved {shapes.FILE} in {arguments.out}")
+    return results
 
 
 def _recorded(

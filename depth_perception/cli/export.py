@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from depth_perception.cli.flags import add_data_flag
+from depth_perception.cli.flags import add_data_flag, add_file_flags
 from depth_perception.errors import OutputError, needs_extra
 from depth_perception.weights import named_or_file
 
@@ -12,20 +12,13 @@ from depth_perception.weights import named_or_file
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="model.safetensors from train, or a shipped model's name.")
     add_data_flag(parser)
-    parser.add_argument(
-        "--out",
-        type=Path,
-        required=True,
-        metavar="FILE",
-        help="NAME.onnx, or NAME.xml for OpenVINO.",
-    )
+    add_file_flags(parser, "NAME.onnx, or NAME.xml for OpenVINO.")
     parser.add_argument(
         "--precision",
         choices=("int8", "float"),
         default="int8",
         help="int8, the default, is for CPUs and needs --data; float is for TensorRT.",
     )
-    parser.add_argument("--overwrite", action="store_true", help="Replace an existing file.")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -36,6 +36,11 @@ def add_out_flags(parser: argparse.ArgumentParser, required: bool) -> None:
     parser.add_argument("--overwrite", action="store_true", help="Replace files that exist.")
 
 
+def add_file_flags(parser: argparse.ArgumentParser, text: str) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help=text)
+    parser.add_argument("--overwrite", action="store_true", help="Replace an existing file.")
+
+
 def add_backend_option_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set",

@@ -1,12 +1,14 @@
 """`--fail-under`: scores as a regression gate."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from depth_perception.errors import ConfigError
+from depth_perception.errors import ConfigError, DepthPerceptionError
 from depth_perception.evaluation.metrics import HIGHER_IS_BETTER
-from depth_perception.evaluation.scores import Scores
 from depth_perception.options import suggest
+
+_HIGHER_IS_BETTER = HIGHER_IS_BETTER | {"frames", "objects", "iou", "surface_iou", "f_score"}
 
 
 def parse_limit(text: str) -> tuple[str, float]:
@@ -21,22 +23,16 @@ def parse_limit(text: str) -> tuple[str, float]:
     return name or "delta1", limit
 
 
-def failures(results: Sequence[Scores], limits: Sequence[tuple[str, float]]) -> list[str]:
-    """A line for each figure that is worse than its limit."""
+def enforce(
+    results: Mapping[str, Mapping[str, float]], limits: Sequence[tuple[str, float]]
+) -> None:
+    """Raise, naming each figure that is worse than its limit."""
     lines = []
-    for scores in results:
-        summary = scores.summary()
-        for name, limit in limits:
-            if name not in summary:
-                raise ConfigError(
-                    f"--fail-under: {name!r} was not measured: {suggest(name, summary)}"
-                )
-            if not (
-                summary[name] >= limit
-                if name in HIGHER_IS_BETTER | {"frames"}
-                else summary[name] <= limit
-            ):
-                lines.append(
-                    f"{scores.backend} has {name} {summary[name]:.4g}, worse than {limit:g}"
-                )
-    return lines
+    for (scored, figures), (name, limit) in itertools.product(results.items(), limits):
+        if name not in figures:
+            raise ConfigError(f"--fail-under: {name!r} was not measured: {suggest(name, figures)}")
+        is_higher_better = name.removeprefix("depth_").partition("@")[0] in _HIGHER_IS_BETTER
+        if not (figures[name] >= limit if is_higher_better else figures[name] <= limit):
+            lines.append(f"{scored} has {name} {figures[name]:.4g}, worse than {limit:g}")
+    if lines:
+        raise DepthPerceptionError("; ".join(lines))

@@ -51,6 +51,14 @@ def mark_measured(points: Array, measured: Mask) -> Array:
     return marked
 
 
+def coloured_points(positions: Floats, colours: Bytes) -> Array:
+    """Nx3 metres and Nx3 RGB as `POINT`s."""
+    points = np.zeros(len(positions), POINT)
+    points.view(np.float32).reshape(-1, 4)[:, :3] = positions
+    points.view(np.uint8).reshape(-1, 16)[:, 12:15] = colours[:, ::-1]
+    return points
+
+
 def cloud_colours(points: Array) -> Bytes:
     """...x3 red, green and blue."""
     return np.ascontiguousarray(points["rgb"])[..., None].view(np.uint8)[..., 2::-1]

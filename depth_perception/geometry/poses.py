@@ -5,6 +5,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from depth_perception.arrays import Floats
 
@@ -57,3 +58,38 @@ def mounted_pose(height: float, pitch_deg: float = 0.0, roll_deg: float = 0.0) -
     pose = np.eye(4)
     pose[:3, :3], pose[2, 3] = pitch @ roll @ OPTICAL_FROM_BODY[:3, :3].T, height
     return pose
+
+
+def orbit_pose(
+    azimuth_deg: float, elevation_deg: float, distance: float, roll_deg: float = 0.0
+) -> Floats:
+    """world_from_optical of a camera that looks at the origin: along x at azimuth 0, with z up."""
+    pose = mounted_pose(0.0, elevation_deg, roll_deg)
+    pose[:3, 3] = -distance * pose[:3, 2]
+    return rotation_pose(np.radians([0, 0, azimuth_deg])) @ pose
+
+
+def looking_pose(position: ArrayLike, forward: Floats, up: ArrayLike) -> Floats:
+    """world_from_optical of an upright camera."""
+    right, pose = np.cross(forward, np.asarray(up)), np.eye(4)
+    axes = np.stack([right, np.cross(forward, right), forward], axis=1)
+    pose[:3, :3], pose[:3, 3] = axes / np.linalg.norm(axes, axis=0), position
+    return pose
+
+
+def rotation_pose(vector: ArrayLike) -> Floats:
+    """A turn about the vector, by its length in radians."""
+    pose = np.eye(4)
+    pose[:3, :3] = cv2.Rodrigues(np.asarray(vector, float))[0]
+    return pose
+
+
+def is_rigid(pose: Floats) -> bool:
+    """Whether a 4x4 matrix is a rotation and a shift, to the precision of a text file."""
+    turn = pose[:3, :3]
+    return bool(
+        np.isfinite(pose).all()
+        and np.allclose(pose[3], [0, 0, 0, 1])
+        and np.allclose(turn @ turn.T, np.eye(3), atol=0.02)
+        and np.linalg.det(turn) > 0
+    )

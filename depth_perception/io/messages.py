@@ -120,7 +120,15 @@ def info_to_camera(info: Any, topic: str, width: int, height: int, rectified: bo
 
 def transform_values(transform: Any) -> list[float]:
     """x, y, z, qx, qy, qz and qw of a geometry_msgs/Transform."""
-    t, q = transform.translation, transform.rotation
+    return _seven(transform.translation, transform.rotation)
+
+
+def pose_values(pose: Any) -> list[float]:
+    """The same of a geometry_msgs/Pose."""
+    return _seven(pose.position, pose.orientation)
+
+
+def _seven(t: Any, q: Any) -> list[float]:
     return [t.x, t.y, t.z, q.x, q.y, q.z, q.w]
 
 

@@ -2,6 +2,7 @@
 
 import bisect
 from array import array
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,29 @@ import numpy as np
 from depth_perception.arrays import Floats
 from depth_perception.errors import TransformError
 from depth_perception.geometry.poses import blend_poses, pose_matrix
-from depth_perception.io.messages import stamp_ns, transform_values
+from depth_perception.io.messages import pose_values, stamp_ns, transform_values
 
 _LONGEST_GAP_NS = 10**9
 _LONGEST_HOLD_NS = 5 * 10**7
 
 
-class _Link:
-    """A child's poses in its parent, packed: a long bag holds millions."""
+class Trajectory:
+    """Poses over time, packed: a long bag holds millions."""
 
-    def __init__(self, parent: str, is_static: bool) -> None:
+    def __init__(self, parent: str = "", is_static: bool = False) -> None:
         self.parent, self.is_static = parent, is_static
         self.stamps, self.values = array("q"), array("d")
 
+    def add(self, moment_ns: int, values: Any) -> None:
+        """x, y, z, qx, qy, qz and qw. What is no pose is passed over."""
+        if np.isfinite(values).all() and any(values[3:]):
+            index = bisect.bisect(self.stamps, moment_ns)
+            self.stamps.insert(index, moment_ns)
+            self.values[7 * index : 7 * index] = array("d", values)
+
     def at(self, moment_ns: int) -> Floats | None:
+        if not self.stamps:
+            return None
         after = bisect.bisect_left(self.stamps, moment_ns)
         if 0 < after < len(self.stamps) and not self.is_static:
             span = self.stamps[after] - self.stamps[after - 1]
@@ -32,7 +42,11 @@ class _Link:
                     self._pose(after),
                     (moment_ns - self.stamps[after - 1]) / span,
                 )
-        nearest = len(self.stamps) - 1 if self.is_static else min(after, len(self.stamps) - 1)
+        last = len(self.stamps) - 1
+        beside = (max(after - 1, 0), min(after, last))
+        nearest = (
+            last if self.is_static else min(beside, key=lambda n: abs(self.stamps[n] - moment_ns))
+        )
         is_current = self.is_static or abs(self.stamps[nearest] - moment_ns) <= _LONGEST_HOLD_NS
         return self._pose(nearest) if is_current else None
 
@@ -42,18 +56,36 @@ class _Link:
 
 class TransformTree:
     def __init__(self) -> None:
-        self._links: dict[str, _Link] = {}
+        self._links: dict[str, Trajectory] = {}
 
     def add(self, message: Any, is_static: bool) -> None:
         """Take in a tf2_msgs/TFMessage."""
         for stamped in message.transforms:
-            parent, child = stamped.header.frame_id.lstrip("/"), stamped.child_frame_id.lstrip("/")
-            link = self._links.setdefault(child, _Link(parent, is_static))
-            values = transform_values(stamped.transform)
-            if link.parent == parent and np.isfinite(values).all() and any(values[3:]):
-                index = bisect.bisect(link.stamps, stamp_ns(stamped))
-                link.stamps.insert(index, stamp_ns(stamped))
-                link.values[7 * index : 7 * index] = array("d", values)
+            self._add(stamped, transform_values(stamped.transform), is_static)
+
+    def add_odometry(self, messages: Iterable[Any]) -> None:
+        """Take in a topic's nav_msgs/Odometry, if TF does not already place its child frame."""
+        placed = set(self._links)
+        for message in messages:
+            if message.child_frame_id.lstrip("/") in placed:
+                return
+            self._add(message, pose_values(message.pose.pose), is_static=False)
+
+    def fixed_frame(self, frame: str) -> str | None:
+        """What `frame` moves in: odom, which never jumps, or else the root. None if nothing moves it."""
+        above: dict[str, bool] = {frame: False}
+        while (link := self._links.get(frame)) and link.parent not in above:
+            above[link.parent], frame = above[frame] or not link.is_static, link.parent
+        moving = [name for name in above if above[name]]
+        return next(
+            (name for name in moving if name.endswith("odom")), moving[-1] if moving else None
+        )
+
+    def _add(self, stamped: Any, values: list[float], is_static: bool) -> None:
+        parent, child = stamped.header.frame_id.lstrip("/"), stamped.child_frame_id.lstrip("/")
+        link = self._links.setdefault(child, Trajectory(parent, is_static))
+        if link.parent == parent:
+            link.add(stamp_ns(stamped), values)
 
     def lookup(self, target: str, source: str, moment_ns: int) -> Floats:
         """The 4x4 target_from_source."""
@@ -70,7 +102,7 @@ class TransformTree:
 
     def _ancestors(self, frame: str, moment_ns: int) -> dict[str, Floats]:
         poses: dict[str, Floats] = {frame: np.eye(4)}
-        while (link := self._links.get(frame)) and link.stamps and link.parent not in poses:
+        while (link := self._links.get(frame)) and link.parent not in poses:
             if (step := link.at(moment_ns)) is None:
                 break
             poses[link.parent] = step @ poses[frame]

@@ -14,11 +14,12 @@ from torch.nn import functional
 
 from depth_perception.arrays import Array
 
+_Layer = nn.Linear | nn.Conv2d | nn.Conv3d
 _SMOOTHING_STRENGTH = 0.5
 
 
 class QuantisedLayer(nn.Module):
-    """Stands for a Linear or Conv2d in an ONNX export; it computes nothing in torch itself."""
+    """Stands for a Linear or a convolution in an ONNX export; it computes nothing in torch itself."""
 
     weight_int8: Tensor
     columns_int8: Tensor
@@ -27,9 +28,7 @@ class QuantisedLayer(nn.Module):
     input_zero: Tensor
     smoothing: Tensor | None
 
-    def __init__(
-        self, layer: nn.Linear | nn.Conv2d, lows: Tensor, highs: Tensor, float_inputs: bool
-    ) -> None:
+    def __init__(self, layer: _Layer, lows: Tensor, highs: Tensor, float_inputs: bool) -> None:
         """`lows` and `highs` are samples x channels: the extremes that the layer's input took."""
         super().__init__()
         weight, smoothing = layer.weight.detach(), None
@@ -71,7 +70,8 @@ class QuantisedLayer(nn.Module):
             columns = _onnx("DequantizeLinear", self.columns_int8, self.weight_scale, axis=1)
             return inputs @ columns if self.bias is None else inputs @ columns + self.bias
         weight = _onnx("DequantizeLinear", self.weight_int8, self.weight_scale, axis=0)
-        return functional.conv2d(inputs, weight, self.bias, **self._convolution)
+        convolve = functional.conv2d if weight.ndim == 4 else functional.conv3d
+        return convolve(inputs, weight, self.bias, **self._convolution)
 
 
 def quantise(network: nn.Module, samples: Iterable[Mapping[str, Array]]) -> nn.Module:
@@ -83,8 +83,7 @@ def quantise(network: nn.Module, samples: Iterable[Mapping[str, Array]]) -> nn.M
     layers = {
         name: layer
         for name, layer in network.named_modules()
-        if isinstance(layer, nn.Linear | nn.Conv2d)
-        and name not in getattr(network, "float_layers", ())
+        if isinstance(layer, _Layer) and name not in getattr(network, "float_layers", ())
     }
     extremes: dict[nn.Module, list[tuple[Tensor, Tensor]]] = {
         layer: [] for layer in layers.values()

@@ -14,6 +14,10 @@ from depth_perception.networks.published.mobilenet_dilated import MobilenetDilat
 from depth_perception.networks.published.pix2pix import Pix2pix
 from depth_perception.networks.published.resnet_unet import ResnetUnet
 from depth_perception.networks.published.semantic_pac import SemanticPac
+from depth_perception.networks.three_views.base import ObjectShape
+from depth_perception.networks.three_views.d3net import D3net
+from depth_perception.networks.three_views.pix2vox import Pix2vox
+from depth_perception.networks.three_views.zgan import Zgan
 
 _NETWORKS: dict[str, tuple[Callable[[Any], nn.Module], Callable[..., Any]]] = {
     "mono": (MonoNetwork, MonoShape),
@@ -25,6 +29,9 @@ _NETWORKS: dict[str, tuple[Callable[[Any], nn.Module], Callable[..., Any]]] = {
     "pix2pix": (Pix2pix, PublishedShape),
     "mobilenet_dilated": (MobilenetDilated, MobilenetShape),
     "semantic_pac": (SemanticPac, PublishedShape),
+    "pix2vox": (Pix2vox, ObjectShape),
+    "zgan": (Zgan, ObjectShape),
+    "d3net": (D3net, ObjectShape),
 }
 
 

@@ -5,17 +5,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from depth_perception.arrays import Array, Floats, kernel
 from depth_perception.camera import Camera
-from depth_perception.errors import InputError, needs_extra
-from depth_perception.geometry.poses import transform_points
-
-MESH_SUFFIXES = (".ply", ".obj", ".stl", ".off", ".glb")
+from depth_perception.geometry.mesh import Mesh
+from depth_perception.rendering.casting import MeshCaster, load_open3d
+from depth_perception.rendering.mesh_files import read_mesh
 
 
 @dataclass(frozen=True)
@@ -46,8 +44,7 @@ def render(
         if solid.mesh is None:
             _cast_cube(depth, seen, index, np.linalg.inv(camera_from_unit), *camera.slopes())
         else:
-            vertices, triangles = _unit_mesh(solid.mesh)
-            meshes[index] = (transform_points(camera_from_unit, vertices), triangles)
+            meshes[index] = _unit_mesh(solid.mesh).moved(camera_from_unit)
     if meshes:
         _cast_meshes(depth, seen, meshes, camera)
     return depth, seen
@@ -74,38 +71,21 @@ def _cast_cube(
                 depth[row, column], seen[row, column] = hit, index
 
 
-def _cast_meshes(
-    depth: Floats, seen: Array, meshes: dict[int, tuple[Floats, Array]], camera: Camera
-) -> None:
-    open3d = _open3d()
-    scene = open3d.t.geometry.RaycastingScene()
-    for vertices, triangles in meshes.values():
-        scene.add_triangles(open3d.core.Tensor(vertices), open3d.core.Tensor(triangles))
-    # Open3D's own pinhole rays are half a pixel off.
-    x, y = camera.slopes()
-    rays = np.zeros((*camera.shape, 6), np.float32)
-    rays[..., 3], rays[..., 4], rays[..., 5] = x, y[:, None], 1
-    hits = scene.cast_rays(open3d.core.Tensor(rays))
-    nearer = hits["t_hit"].numpy() < depth
-    depth[nearer] = hits["t_hit"].numpy()[nearer]
-    seen[nearer] = np.array(list(meshes))[hits["geometry_ids"].numpy()[nearer]]
+def _cast_meshes(depth: Floats, seen: Array, meshes: dict[int, Mesh], camera: Camera) -> None:
+    hits = MeshCaster(meshes.values())(camera, np.eye(4))
+    nearer = hits.depth < depth
+    depth[nearer] = hits.depth[nearer]
+    seen[nearer] = np.array(list(meshes))[hits.mesh[nearer]]
 
 
 @functools.lru_cache(maxsize=512)
-def _unit_mesh(path: Path) -> tuple[Floats, Array]:
-    mesh = _open3d().io.read_triangle_mesh(str(path))
-    if not mesh.has_triangles():
-        raise InputError(f"{path}: no triangles can be read from this mesh")
-    # Rounded a little, or coarse meshes would teach that everything has facets.
-    mesh = (
-        mesh.subdivide_loop(1) if len(mesh.triangles) < 5000 and mesh.is_edge_manifold() else mesh
+def _unit_mesh(path: Path) -> Mesh:
+    given, open3d = read_mesh(path), load_open3d()
+    mesh = open3d.geometry.TriangleMesh(
+        open3d.utility.Vector3dVector(given.vertices),
+        open3d.utility.Vector3iVector(given.triangles),
     )
-    vertices = np.asarray(mesh.vertices, np.float32)
-    low, high = vertices.min(0), vertices.max(0)
-    return (vertices - (low + high) / 2) / (high - low).max(), np.asarray(mesh.triangles, np.uint32)
-
-
-def _open3d() -> Any:
-    with needs_extra("render"):
-        import open3d
-    return open3d
+    # Rounded a little, or coarse meshes would teach that everything has facets.
+    if len(mesh.triangles) < 5000 and mesh.is_edge_manifold():
+        mesh = mesh.subdivide_loop(1)
+    return Mesh(np.array(mesh.vertices, np.float32), np.array(mesh.triangles)).normalised()

@@ -14,6 +14,7 @@ from depth_perception.io.assembly import Capture, FrameAssembler, Topics, frame_
 from depth_perception.io.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, stamp_ns
 from depth_perception.io.pairing import Pairer
 from depth_perception.io.topic_names import base_topic
+from depth_perception.ros.camera_infos import CameraInfos
 from depth_perception.ros.dds import LARGE_MESSAGES, PROFILE_VARIABLE
 from depth_perception.ros.health import Health
 from depth_perception.ros.subscription import AdaptiveSubscription
@@ -45,6 +46,7 @@ class CameraTopics:
         self._subscriptions: dict[str, AdaptiveSubscription] = {}
         self._wiring: object = None
         self._latest = Capture()
+        self._infos = {"camera_info": CameraInfos(), "depth_camera_info": CameraInfos()}
         self._heard: dict[str, float] = {}
         self._lost, self._lost_at = 0, -_LOSS_SHOWN_FOR_S
 
@@ -111,8 +113,11 @@ class CameraTopics:
         return name + _TRANSPORT_SUFFIXES.get(role, "") if is_compressed else name
 
     def _receive(self, role: str, message: Any) -> None:
-        if role not in self._heard:
-            self._latest = dataclasses.replace(self._latest, **{role: message})
+        if role in self._infos:
+            self._infos[role].add(message)
+            return
+        if role == "distrust":
+            self._latest = dataclasses.replace(self._latest, distrust=message)
             return
         self._heard[role] = now = time.monotonic()
         self._first_image_at = self._first_image_at or now
@@ -124,18 +129,20 @@ class CameraTopics:
             pairs = add(stamp_ns(message), message)
         # CameraInfo follows its image, or is discovered later: that is no fault yet.
         has_intrinsics = (
-            self._latest.camera_info or self._config.calibration or self._config.hfov_deg
+            self._infos["camera_info"] or self._config.calibration or self._config.hfov_deg
         )
         if not has_intrinsics and now - self._first_image_at < self._config.input_timeout / 2:
             return
         for depth, image in pairs:
             if image is not None:
                 self._paired_at = now
-            self._deliver(
-                functools.partial(
-                    self._assembler, dataclasses.replace(self._latest, image=image, depth=depth)
-                )
-            )
+            self._deliver(functools.partial(self._assemble, self._latest, image, depth))
+
+    def _assemble(self, latest: Capture, image: Any, depth: Any) -> Frame:
+        infos = (self._infos["camera_info"].of(image), self._infos["depth_camera_info"].of(depth))
+        return self._assembler(
+            Capture(image, infos[0], depth, infos[1], latest.distrust, latest.image_frame_id)
+        )
 
     def _report_losses(self, now: float) -> None:
         losing = {

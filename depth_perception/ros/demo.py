@@ -41,7 +41,7 @@ def run_demo(seconds: float, picture: Path) -> dict[str, float]:
         rgb = write_photograph(folder)
         stop = stack.enter_context(ros_process())
         commands = (
-            node_command("mono", {"input_timeout": _START_TIMEOUT_S}),
+            node_command("mono", {"input_timeout": _START_TIMEOUT_S, "frozen_after": 0}),
             cli_command("play", folder, "--loop", "--rate", 30, "--wait-for", "image"),
         )
         children = [

@@ -1,13 +1,10 @@
 """What the active node does with each frame, under one set of parameters."""
 
-import contextlib
-import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from rclpy.node import Node
 
 from depth_perception.config import NodeConfig
-from depth_perception.errors import DepthPerceptionError
 from depth_perception.frame import Frame
 from depth_perception.io.outputs import Group
 from depth_perception.pipeline import Pipeline
@@ -19,6 +16,7 @@ from depth_perception.ros.range_anchors import RangeAnchors
 from depth_perception.ros.transforms import Transforms
 from depth_perception.ros.watchdog import Watchdog
 
+_OF_RESULTS = ("image content", "backend", "stream", "stamps", "navigation", "distances")
 _LATE_SOURCES: dict[str, type[TopicObjects | DetectorObjects]] = {
     "topic": TopicObjects,
     "detector": DetectorObjects,
@@ -43,7 +41,7 @@ class FrameHandler:
             pipeline,
             config,
         )
-        self._watchdog = Watchdog()
+        self._watchdog = Watchdog(health, config)
         self._is_warm = False
         late = _LATE_SOURCES.get(config.objects.source)
         self._late_objects = late(node, health, config, self._publish_objects) if late else None
@@ -52,7 +50,7 @@ class FrameHandler:
         self._listeners = [part for part in (self._anchors, self._late_objects) if part]
 
     def __call__(self, load: Callable[[], Frame]) -> None:
-        with self._reporting("frame"):
+        with self._health.reporting("frame", self._pipeline.backend.name):
             frame, wanted = load(), self._outputs.wanted()
             self._health.warn("intrinsics", frame.camera.doubt)
             self._health.values["frame_id"] = frame.frame_id
@@ -63,11 +61,13 @@ class FrameHandler:
                     self._pipeline(self._anchors.add_to(frame) if self._anchors else frame), wanted
                 )
                 self._is_warm = True
+            else:
+                self._health.clear(*_OF_RESULTS)
 
     def check(self) -> None:
         for part in self._listeners:
             part.check()
-        if self._watchdog.is_starved(self._config):
+        if self._watchdog.is_starved():
             self._outputs.publish_stop(self._config)
 
     def close(self) -> None:
@@ -77,7 +77,7 @@ class FrameHandler:
     def _publish(self, result: Result, wanted: set[Group]) -> None:
         health, estimate = self._health, result.estimate
         self._outputs.publish(result, Group.IMAGES)
-        latency_s = health.published(estimate.stamp_ns)
+        result.fault = self._watchdog.judge(result.frame, health.published(estimate.stamp_ns))
         health.error("image content", estimate.problem)
         health.warn("backend", estimate.remark)
         if (scale := result.scale) is not None:
@@ -85,7 +85,6 @@ class FrameHandler:
             health.values.update(scale=f"{scale.factor:.3f}", scale_anchor=anchor)
         stop_reason = None
         if Group.NAVIGATION in wanted:
-            result.fault = self._watchdog.judge(result.frame, latency_s, self._config)
             self._outputs.publish(result, Group.NAVIGATION)
             ground, stop_reason = result.surroundings.ground, result.surroundings.stop_reason
             health.values["floor"] = (
@@ -93,28 +92,15 @@ class FrameHandler:
             )
             if ground is None and self._config.base_frame:
                 self._outputs.publish_stop(self._config)
-        health.warn("navigation", stop_reason and f"the guard stops the robot: {stop_reason}")
+        cause = "" if stop_reason == result.fault else f": {stop_reason}"
+        health.warn("navigation", stop_reason and f"the guard stops the robot{cause}")
         if Group.OBJECTS in wanted:
             (self._late_objects.offer if self._late_objects else self._publish_objects)(result)
 
     def _publish_objects(self, result: Result) -> None:
-        with self._reporting("objects"):
+        with self._health.reporting("objects", self._pipeline.backend.name):
             self._outputs.publish(result, Group.OBJECTS)
             unplaced = (
                 f"no distance for {o.label}: {o.problem}" for o in result.objects if o.problem
             )
             self._health.warn("distances", next(unplaced, None))
-
-    @contextlib.contextmanager
-    def _reporting(self, subject: str) -> Iterator[None]:
-        try:
-            yield
-            self._health.error(subject, None)
-        except DepthPerceptionError as error:
-            self._health.error(subject, str(error))
-        except Exception as error:  # A plug-in's fault must not end the node.
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            self._health.error(
-                subject,
-                f"{self._pipeline.backend.name} failed at {place.filename}:{place.lineno}: {error!r}",
-            )

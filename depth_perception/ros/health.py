@@ -1,17 +1,23 @@
 """Diagnostics: what is wrong, and how fast things go."""
 
+import contextlib
 import threading
 import time
 from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from depth_perception.errors import DepthPerceptionError, describe_failure
+
 _REPORT_EVERY_S = 1.0
 _REPEAT_LOG_AFTER_S = 30.0
 _WINDOW_S = 2.0
+_NOTICE_S = 3.0
+_NOTICED_DROPS = 15
 FOREIGN_CLOCK_S = 60.0
 """A stamp this far from now is taken to be on another clock."""
 
@@ -24,6 +30,8 @@ class Health:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._lock = threading.Lock()
         self._complaints: dict[str, tuple[bytes, str]] = {}
+        self._notices: dict[str, tuple[float, str]] = {}
+        self._drops: deque[float] = deque(maxlen=2 * _NOTICED_DROPS)
         self._logged: dict[str, tuple[float, str]] = {}
         self._arrivals: deque[float] = deque(maxlen=1000)
         self._latencies: deque[tuple[float, float]] = deque(maxlen=1000)
@@ -40,15 +48,35 @@ class Health:
     def warn(self, subject: str, text: str | None) -> None:
         self._complain(subject, DiagnosticStatus.WARN, text)
 
-    def clear(self) -> None:
+    def notice(self, subject: str, text: str) -> None:
+        """Something that happened and is no fault. It shows for a few seconds."""
         with self._lock:
-            self._complaints.clear()
+            self._notices[subject] = (time.monotonic() + _NOTICE_S, text)
+
+    def clear(self, *subjects: str) -> None:
+        """Withdraw these complaints, or all."""
+        with self._lock:
+            for subject in subjects or list(self._complaints):
+                self._complaints.pop(subject, None)
+
+    @contextlib.contextmanager
+    def reporting(self, subject: str, backend: str) -> Iterator[None]:
+        """Turn whatever the block raises into a complaint."""
+        try:
+            yield
+            self.error(subject, None)
+        except DepthPerceptionError as error:
+            self.error(subject, str(error))
+        except Exception as error:  # A plug-in's fault must not end the node.
+            self.error(subject, describe_failure(backend, error))
 
     def received(self, replaced_another: bool) -> None:
         with self._lock:
             self._arrivals.append(time.monotonic())
             self._count("frames_received", 1)
             self._count("frames_dropped", replaced_another)
+            if replaced_another:
+                self._drops.append(self._arrivals[-1])
 
     def published(self, stamp_ns: int | None) -> float:
         """Count a result; return its latency in seconds."""
@@ -62,17 +90,21 @@ class Health:
         """Publish once a second, and at once when a complaint comes or goes."""
         now = time.monotonic()
         with self._lock:
-            subjects = (self.state, sorted(self._complaints))
+            notices = {name: text for name, (end, text) in self._notices.items() if now < end}
+            subjects = (self.state, sorted(self._complaints), sorted(notices))
             if now - self._reported[0] < _REPORT_EVERY_S and subjects == self._reported[1]:
                 return
             self._reported = (now, subjects)
             complaints = sorted(self._complaints.values(), reverse=True)
             values = {**self._timing(now), **self.values}
+            if sum(now - moment < _WINDOW_S for moment in self._drops) > _NOTICED_DROPS:
+                notices["drops"] = "frames come faster than they are done, so the newest is taken"
+        texts = [text for _, text in complaints] or [self.state]
         status = DiagnosticStatus(
             level=complaints[0][0] if complaints else DiagnosticStatus.OK,
             name=f"{self._node.get_fully_qualified_name().lstrip('/')}: depth",
             hardware_id=str(values.get("frame_id", "none")),
-            message="; ".join(text for _, text in complaints) or self.state,
+            message="; ".join([*texts, *notices.values()]),
             values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
         )
         message = DiagnosticArray(status=[status])

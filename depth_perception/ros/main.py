@@ -19,6 +19,10 @@ def realsense_node() -> None:
     _spin("realsense")
 
 
+def fusion_node() -> None:
+    _spin("fusion")
+
+
 def _spin(kind: str) -> None:
     try:
         with needs_extra("ros"), contextlib.suppress(KeyboardInterrupt):
@@ -37,12 +41,17 @@ def _spin(kind: str) -> None:
 
 
 def _create(kind: str) -> Any:
+    if kind == "fusion":
+        from depth_perception.ros.fusion_node import FusionNode
+
+        return FusionNode()
+    from depth_perception.backends.registry import default_backend
     from depth_perception.ros.camera_topics import CameraTopics
     from depth_perception.ros.node import DepthNode
     from depth_perception.ros.realsense_input import RealSenseInput
 
     return DepthNode(
-        RealSenseInput if kind == "realsense" else CameraTopics, has_depth=kind != "mono"
+        RealSenseInput if kind == "realsense" else CameraTopics, default_backend(kind != "mono")
     )
 
 

@@ -11,9 +11,9 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
 from depth_perception.backends.base import MOST_THREADS, usable_cores
-from depth_perception.backends.registry import default_backend, load_configured, stage_options
+from depth_perception.backends.registry import load_configured, stage_options
 from depth_perception.config import BackendConfig, NodeConfig
-from depth_perception.errors import DepthPerceptionError
+from depth_perception.errors import BackendError, DepthPerceptionError, describe_failure
 from depth_perception.frame import Frame
 from depth_perception.io.topic_names import NODE_NAME
 from depth_perception.options import build, describe
@@ -26,10 +26,11 @@ from depth_perception.ros.transforms import Transforms
 from depth_perception.worker import NewestWorker
 
 _TICK_S = 0.1
+_LONGEST_FRAME_S = 2.0
 
 
 @dataclasses.dataclass(frozen=True)
-class _Setup:
+class Setup:
     """Everything that parameters decide."""
 
     config: NodeConfig
@@ -40,18 +41,18 @@ class _Setup:
 class DepthNode(LifecycleNode):
     """The executor receives; one worker thread decodes, infers and publishes."""
 
-    def __init__(self, source: Any, has_depth: bool) -> None:
+    def __init__(self, source: Any, usual_backend: str, name: str = NODE_NAME) -> None:
         """`source` is the class of the input, such as `CameraTopics`."""
-        super().__init__(NODE_NAME)
+        super().__init__(name)
         # OpenCV's pool would only fight the network and DDS for the same cores.
         cv2.setNumThreads(1)
-        self._has_depth = has_depth
+        self._usual_backend = usual_backend
         self._health = Health(self)
         self._transforms = Transforms(self)
         self._source = source(self, self._health, self._transforms, self._offer)
         self._options = list(describe(source.Config))
-        self._setup: _Setup | None = None
-        self._outputs: Publishers | None = None
+        self._setup: Setup | None = None
+        self._outputs: Any = None
         self._handler: FrameHandler | None = None
         self._worker: NewestWorker[Callable[[], Frame]] | None = None
         parameters.declare(self, self._options)
@@ -63,10 +64,9 @@ class DepthNode(LifecycleNode):
 
     def on_configure(self, state: Any) -> Any:
         try:
-            self._setup = self._prepare()
+            self._outputs, self._setup = self._open_outputs(setup := self._prepare()), setup
         except DepthPerceptionError as error:
             return self._refuse_transition(error)
-        self._outputs = Publishers(self, self._transforms)
         self._enter("inactive")
         return super().on_configure(state)
 
@@ -98,6 +98,16 @@ class DepthNode(LifecycleNode):
         self._release()
         self.destroy_node()
 
+    def _open_outputs(self, setup: Setup) -> Any:
+        """What lasts from configuring to cleaning up."""
+        return Publishers(self, self._transforms)
+
+    def _create_handler(self, setup: Setup) -> FrameHandler:
+        """What is done with each frame, under one set of parameters."""
+        return FrameHandler(
+            self, self._health, self._transforms, self._outputs, setup.pipeline, setup.config
+        )
+
     def _tick(self) -> None:
         if self._should_autostart:
             self._should_autostart = False
@@ -106,21 +116,23 @@ class DepthNode(LifecycleNode):
                 or self.trigger_configure() == TransitionCallbackReturn.SUCCESS
             ):
                 self.trigger_activate()
-        if self._handler is not None:
+        if self._handler is not None and self._worker is not None:
             self._source.check()
             self._handler.check()
+            busy_s = self._worker.busy_s
+            text = (
+                f"one frame has taken {busy_s:.0f} s so far: it is compiling, or the backend hangs"
+            )
+            self._health.warn("busy", text if busy_s > _LONGEST_FRAME_S else None)
         self._health.report()
 
     def _offer(self, load: Callable[[], Frame]) -> None:
         if (worker := self._worker) is not None:
             self._health.received(replaced_another=worker.offer(load))
 
-    def _start(self, setup: _Setup) -> None:
+    def _start(self, setup: Setup) -> None:
         """Run with this setup. If it is refused, whatever was running goes on."""
-        assert self._outputs is not None
-        handler = FrameHandler(
-            self, self._health, self._transforms, self._outputs, setup.pipeline, setup.config
-        )
+        handler = self._create_handler(setup)
         try:
             self._source.open(setup.config, setup.pipeline.backend.uses_depth)
         except DepthPerceptionError:
@@ -133,23 +145,32 @@ class DepthNode(LifecycleNode):
         self._health.values["device"] = backend.place
         self.get_logger().info(f"running {backend.name} on {backend.place}")
 
-    def _prepare(self, changes: Sequence[Parameter] = ()) -> _Setup:
+    def _prepare(self, changes: Sequence[Parameter] = ()) -> Setup:
         """A setup from the parameters and `changes`; the backend is kept if its settings are."""
         config = build(self._source.Config, parameters.values(self, self._options, changes))
-        own_options = list(stage_options(config.backend or default_backend(self._has_depth)))
+        name = config.backend or self._usual_backend
+        try:
+            return self._load(config, name, changes)
+        except DepthPerceptionError:
+            raise
+        except Exception as error:  # A plug-in's fault must not end the node.
+            raise BackendError(describe_failure(name, error)) from error
+
+    def _load(self, config: NodeConfig, name: str, changes: Sequence[Parameter]) -> Setup:
+        own_options = list(stage_options(name))
         parameters.declare(self, own_options)
         scoped = parameters.values(self, own_options, changes)
         # One core is left to the camera driver and DDS, which lowers latency on small machines.
         threads = config.threads or min(max(usable_cores() - 1, 1), MOST_THREADS)
         settings = (
-            BackendConfig(config.device, config.runtime, threads, config.backend, config.weights),
+            BackendConfig(config.device, config.runtime, threads, name, config.weights),
             scoped,
         )
         if self._setup is not None and self._setup.backend_settings == settings:
             backend = self._setup.pipeline.backend
         else:
-            backend = load_configured(settings[0], self._has_depth, scoped)
-        return _Setup(config, settings, Pipeline(backend, config, self._transforms.lookup))
+            backend = load_configured(settings[0], False, scoped)
+        return Setup(config, settings, Pipeline(backend, config, self._transforms.lookup))
 
     def _on_parameters(self, changes: Sequence[Parameter]) -> SetParametersResult:
         # Declaring a parameter calls this too, before the parameter exists.

@@ -101,7 +101,7 @@ def _to_onnx(
             network,
             args=(),
             kwargs={name: torch.from_numpy(value) for name, value in sample.items()},
-            dynamic_shapes=free,
+            dynamic_shapes=None if getattr(network, "has_fixed_size", False) else free,
             prefer_deferred_runtime_asserts_over_guards=True,
         )
         program = torch.onnx.export(

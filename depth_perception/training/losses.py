@@ -1,9 +1,10 @@
 """Loss terms on BxCxHxW maps. NaN in a target marks a hole, which no term sees."""
 
 import math
+from collections.abc import Callable
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 
@@ -51,6 +52,26 @@ def class_loss(logits: Tensor, labels: Tensor) -> Tensor:
     surprise = functional.cross_entropy(logits, labels, ignore_index=-1, reduction="none")
     # The last class is mostly what nobody labelled, including the seams between objects.
     return masked_mean(surprise, (labels >= 0) * torch.where(labels == logits.shape[1] - 1, 0.4, 1))
+
+
+def adversarial_losses(
+    judge: nn.Module,
+    condition: Tensor,
+    fake: Tensor,
+    real: Tensor,
+    mean: Callable[[Tensor], Tensor] = torch.mean,
+) -> dict[str, Tensor]:
+    """Both players descend in one step, each through its own term alone."""
+    fixed = {name: weight.detach() for name, weight in judge.named_parameters()}
+
+    def surprise(logits: Tensor, is_real: bool) -> Tensor:
+        return mean(functional.softplus(-logits.float() if is_real else logits.float()))
+
+    return {
+        "adversarial": surprise(torch.func.functional_call(judge, fixed, (condition, fake)), True),
+        "discriminator": 0.5 * surprise(judge(condition, real), True)
+        + 0.5 * surprise(judge(condition, fake.detach()), False),
+    }
 
 
 def ssim_loss(prediction: Tensor, target: Tensor, span: float, window: int = 7) -> Tensor:

@@ -11,9 +11,10 @@ from depth_perception.arrays import Bytes, Floats
 from depth_perception.camera import Camera
 from depth_perception.errors import InputError
 from depth_perception.frame import Frame
+from depth_perception.rendering.mesh_files import find_meshes
 from depth_perception.rendering.rooms import random_room
 from depth_perception.rendering.sensor_noise import add_sensor_noise, random_sensor
-from depth_perception.training.sources import Sources, find_meshes, held_out_blocks
+from depth_perception.training.sources import Sources, held_out_blocks
 
 _ROOMS, _HELD_OUT_ROOMS = 1200, 96
 _ROOM_SIZE = (224, 160)

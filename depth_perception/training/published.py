@@ -10,7 +10,6 @@ from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from depth_perception.networks.colour import standardised
 from depth_perception.networks.layers import enlarge
@@ -120,8 +119,6 @@ class DenseAutoencoderTask(PublishedTask):
 
 
 class Pix2pixTask(PublishedTask):
-    """Both players descend in one step, each through its own term alone."""
-
     SHAPES: ClassVar[_Shapes] = {
         "default": {"patches": 48, "width": 256},
         "paper": {"patches": 64, "width": 512},
@@ -138,20 +135,12 @@ class Pix2pixTask(PublishedTask):
         error, known = losses.masked_error(fake, real)
         # Holes look the same on both sides, or they would give the real one away.
         fake, real, image = fake * known, real.nan_to_num(0, 0, 0), standardised(batch["image"])
-        judge = self.helpers["discriminator"]
-        fixed = {name: weight.detach() for name, weight in judge.named_parameters()}
 
-        def surprise(logits: Tensor, is_real: bool) -> Tensor:
-            logits = logits.float()
-            windows = PatchGan.to_windows(known.float(), logits)
-            return losses.masked_mean(functional.softplus(-logits if is_real else logits), windows)
+        def mean(surprise: Tensor) -> Tensor:
+            return losses.masked_mean(surprise, PatchGan.to_windows(known.float(), surprise))
 
-        return {
-            "l1": 100 * losses.masked_mean(error.abs(), known),
-            "adversarial": surprise(torch.func.functional_call(judge, fixed, (image, fake)), True),
-            "discriminator": 0.5
-            * (surprise(judge(image, real), True) + surprise(judge(image, fake.detach()), False)),
-        }
+        contest = losses.adversarial_losses(self.helpers["discriminator"], image, fake, real, mean)
+        return {"l1": 100 * losses.masked_mean(error.abs(), known), **contest}
 
 
 class MobilenetDilatedTask(PublishedTask):

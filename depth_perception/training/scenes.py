@@ -1,6 +1,5 @@
 """Training targets from a dataset's frame."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -54,16 +53,13 @@ def load_photograph(path: Path, fov_deg: float) -> Scene:
     """A scene of which nothing is known but the picture. `fov_deg` is along its longer side."""
     rgb = decode_rgb(read_bytes(path), str(path))
     height, width = rgb.shape[:2]
-    focal = max(width, height) / 2 / math.tan(math.radians(fov_deg) / 2)
-    camera, rgb = _modest(
-        Camera(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2), rgb
-    )
+    lying = Camera.from_hfov(max(width, height), min(width, height), fov_deg)
+    camera, rgb = _modest(lying if width >= height else lying.turned_clockwise(), rgb)
     unknown, labels = np.full((1, 1, 3), np.nan, np.float32), np.zeros((1, 1), np.uint8)
     return Scene(camera, rgb, camera.resized(1, 1), unknown[..., 0].copy(), unknown, labels)
 
 
 def _modest(camera: Camera, rgb: Bytes) -> tuple[Camera, Bytes]:
     """No network sees more detail than this, even through a long lens."""
-    scale = min(_LONGEST_SIDE / max(camera.shape), 1)
-    camera = camera.resized(round(camera.width * scale), round(camera.height * scale))
+    camera = camera.reduced_to(_LONGEST_SIDE)
     return camera, shrink(rgb, camera.width, camera.height)

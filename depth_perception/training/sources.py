@@ -10,7 +10,7 @@ from depth_perception.config import SourceConfig
 from depth_perception.errors import ConfigError, InputError
 from depth_perception.io.recordings.folder import Folder
 from depth_perception.io.recordings.layouts import find_items
-from depth_perception.rendering.scene import MESH_SUFFIXES
+from depth_perception.rendering.mesh_files import find_meshes
 
 FrameRef = tuple[Folder, int]
 
@@ -77,10 +77,6 @@ class Sources:
 
     def draw(self, random: np.random.Generator) -> FrameRef:
         return self.each[_choose(self._shares, random)].draw(random)
-
-
-def find_meshes(root: Path) -> list[Path]:
-    return sorted(path for path in root.rglob("*") if path.suffix.lower() in MESH_SUFFIXES)
 
 
 def held_out_blocks(count: int, share: float) -> set[int]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from depth_perception.errors import ConfigError
-from depth_perception.training import published
+from depth_perception.training import published, three_views
 from depth_perception.training.config import TrainConfig
 from depth_perception.training.denoising import DdrnetTask, LapdenTask
 from depth_perception.training.mono import MonoAccurateTask, MonoTask
@@ -23,6 +23,9 @@ _TASKS: dict[str, type[Task]] = {
     "pix2pix": published.Pix2pixTask,
     "mobilenet_dilated": published.MobilenetDilatedTask,
     "semantic_pac": published.SemanticPacTask,
+    "pix2vox": three_views.Pix2voxTask,
+    "zgan": three_views.ZganTask,
+    "d3net": three_views.D3netTask,
 }
 
 

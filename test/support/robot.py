@@ -14,8 +14,14 @@ from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
+from std_srvs.srv import Trigger
 
-from depth_perception.io.messages import camera_info_message, header_message, image_message
+from depth_perception.io.messages import (
+    POINT_CLOUD,
+    camera_info_message,
+    header_message,
+    image_message,
+)
 from depth_perception.io.outputs import OUTPUTS
 from depth_perception.ros.children import node_command, running
 from depth_perception.ros.conversion import message_class, to_ros
@@ -31,14 +37,18 @@ class Robot(contextlib.ExitStack):
         self.node = rclpy.create_node("robot", namespace=self.namespace)
         self.callback(self.node.destroy_node)
         log.touch()
+        self.name = "depth_perception"
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
         self.publishers, self.heard, self.status = {}, defaultdict(list), None
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 
-    def start(self, kind="mono", parameters=None, *ros_arguments):
+    def start(self, kind="mono", parameters=None, *ros_arguments, **options):
+        """Tests mostly show one photograph, which is no frozen camera unless they say so."""
+        self.name = "fusion" if kind == "fusion" else "depth_perception"
+        parameters = {"frozen_after": 0, **(parameters or {})}
         command = node_command(kind, parameters, "-r", f"__ns:={self.namespace}", *ros_arguments)
-        return self.launch(command)
+        return self.launch(command, **options)
 
     def launch(self, command, **options):
         log = self.enter_context(self.log.open("a"))
@@ -51,8 +61,8 @@ class Robot(contextlib.ExitStack):
         types = {output.topic: output.msgtype for output in OUTPUTS}
         for topic in topics:
             self.node.create_subscription(
-                message_class(types[topic]),
-                f"depth_perception/{topic}",
+                message_class(types.get(topic, POINT_CLOUD)),
+                f"{self.name}/{topic}",
                 self.heard[topic].append,
                 qos,
             )
@@ -67,7 +77,7 @@ class Robot(contextlib.ExitStack):
 
     def show(self, frame, stamp_ns=None, info=True, topic="image", info_topic="camera_info"):
         """Publish a frame's images and CameraInfo; return the stamp."""
-        stamp_ns = stamp_ns or time.time_ns()
+        stamp_ns = time.time_ns() if stamp_ns is None else stamp_ns
         header = header_message(stamp_ns, frame.frame_id)
         if info:
             self.send(info_topic, camera_info_message(header, frame.camera))
@@ -116,8 +126,11 @@ class Robot(contextlib.ExitStack):
         request.transition.label = label
         return self._call(ChangeState, "change_state", request).success
 
+    def trigger(self, name):
+        return self._call(Trigger, name, Trigger.Request())
+
     def _call(self, service, name, request):
-        client = self.node.create_client(service, f"depth_perception/{name}")
+        client = self.node.create_client(service, f"{self.name}/{name}")
         self.until(client.service_is_ready)
         future = client.call_async(request)
         self.until(future.done)

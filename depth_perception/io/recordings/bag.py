@@ -24,6 +24,8 @@ from depth_perception.io.recordings.base import Entry, Recording, Sample
 from depth_perception.io.recordings.salvage import Record
 from depth_perception.io.transform_tree import TransformTree
 
+_ODOMETRY = "nav_msgs/msg/Odometry"
+
 
 def open_bag(path: Path, files: list[Path], config: SourceConfig) -> Recording:
     with contextlib.ExitStack() as resources:
@@ -71,6 +73,9 @@ class Bag(Recording):
             return self._tree(with_moving=False).lookup(target, source, stamp_ns)
         except TransformError:
             return self._tree(with_moving=True).lookup(target, source, stamp_ns)
+
+    def fixed_frame(self, frame_id: str) -> str | None:
+        return self._tree(with_moving=True).fixed_frame(frame_id)
 
     def _adapted_config(self, topics: Topics) -> SourceConfig:
         return self.config
@@ -126,6 +131,9 @@ class Bag(Recording):
                 names = [name for name in self._storage.types if f"/{name}".endswith(endings)]
                 for name, message in self._storage.messages(names):
                     tree.add(message, name.endswith("static"))
+                for name, msgtype in self._storage.types.items():
+                    if with_moving and msgtype == _ODOMETRY:
+                        tree.add_odometry(each for _, each in self._storage.messages([name]))
             return self._trees[with_moving]
 
 

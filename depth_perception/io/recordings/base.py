@@ -41,6 +41,8 @@ class Entry:
 
 class Recording(abc.ABC):
     has_depth = False
+    has_poses = False
+    """Whether frames come with their own."""
     is_sequence = True
     """Whether the frames follow one another in time."""
     is_endless = False
@@ -61,6 +63,10 @@ class Recording(abc.ABC):
     def transform(self, target: str, source: str, stamp_ns: int) -> Floats:
         """The 4x4 target_from_source at a moment."""
         raise TransformError(f"{self.path} holds no TF from {source} to {target}")
+
+    def fixed_frame(self, frame_id: str) -> str | None:
+        """The frame of TF in which the camera moves, if there is one."""
+        return None
 
     def note(self, text: str) -> None:
         if text not in self.notes:

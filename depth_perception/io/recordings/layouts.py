@@ -76,8 +76,8 @@ def _standard_items(root: Path) -> list[Item]:
     depth, raw, mask, labels = (
         pictures_in(root / name) for name in ("depth", "raw", "mask", "label")
     )
-    stamps = _table(root / "timestamps.txt", lambda words: _nanoseconds(words[0]))
-    poses = _table(root / "poses.txt", lambda words: np.array(words, float).reshape(4, 4))
+    stamps = read_table(root / "timestamps.txt", lambda words: nanoseconds(words[0]))
+    poses = read_table(root / "poses.txt", lambda words: np.array(words, float).reshape(4, 4))
     calibration = Calibration(root / "camera.json") if (root / "camera.json").exists() else None
     items = []
     for name, picture in pictures_in(colour).items():
@@ -102,7 +102,7 @@ def _calibrated_camera(calibration: Calibration, name: str, width: int, height: 
 
 def _tum_items(root: Path) -> list[Item]:
     def timed(name: str, parse: Callable[[list[str]], Value]) -> list[tuple[int, Value]]:
-        rows = _table(root / name, parse, _nanoseconds)
+        rows = read_table(root / name, parse, nanoseconds)
         return sorted(
             ((int(stamp), value) for stamp, value in rows.items()), key=lambda row: row[0]
         )
@@ -172,11 +172,11 @@ def _kitti_camera(path: Path, key: str, width: int, height: int) -> Camera:
         ) from error
 
 
-def _nanoseconds(seconds: str) -> int:
+def nanoseconds(seconds: str) -> int:
     return int(Decimal(seconds) * 10**9)
 
 
-def _table(
+def read_table(
     path: Path, parse: Callable[[list[str]], Value], key: Callable[[str], str | int] = str
 ) -> dict[str | int, Value]:
     """Each line's first word, to its other words parsed."""

@@ -1,0 +1,102 @@
+"""Fuse the depth of a moving camera into a coloured mesh or cloud."""
+
+import argparse
+import dataclasses
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from depth_perception.cli.flags import (
+    add_backend_option_flag,
+    add_file_flags,
+    add_flags,
+    read_flags,
+)
+from depth_perception.config import (
+    BackendConfig,
+    MountConfig,
+    PipelineConfig,
+    RobotConfig,
+    SourceConfig,
+)
+from depth_perception.errors import ConfigError, InputError
+from depth_perception.options import option, part_of
+from depth_perception.reconstruction.config import SceneConfig
+
+if TYPE_CHECKING:
+    from depth_perception.geometry.mesh import Mesh
+    from depth_perception.reconstruction.scenes.recorded import RecordedScene
+
+
+@dataclasses.dataclass(frozen=True)
+class _Config(MountConfig, SourceConfig, BackendConfig, SceneConfig):
+    kind: str = option("mesh", "What to save.", choices=("mesh", "cloud"))
+    robot: RobotConfig = dataclasses.field(default_factory=RobotConfig)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", help="A bag, folder or video, or a webcam's number.")
+    add_file_flags(parser, "NAME.ply or NAME.glb. A picture goes beside it, as NAME.preview.png.")
+    parser.add_argument(
+        "--pairs",
+        type=Path,
+        metavar="DIR",
+        help="A new folder for raw and clean depth, to train on.",
+    )
+    add_backend_option_flag(parser)
+    add_flags(parser, _Config)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    config, out = read_flags(arguments, _Config), arguments.out
+    from depth_perception.atomic import refuse_existing
+    from depth_perception.io.folder_writer import FolderWriter
+    from depth_perception.io.mesh_writer import check_suffix
+    from depth_perception.io.recordings import open_recording
+    from depth_perception.reconstruction.scenes.pairs import PairWriter
+    from depth_perception.reconstruction.scenes.recorded import RecordedScene
+
+    check_suffix(out, config.kind)
+    picture = out.with_suffix(".preview.png")
+    for path in () if arguments.overwrite else (out, picture):
+        refuse_existing(path)
+    pairs = FolderWriter(arguments.pairs) if arguments.pairs else None
+    with open_recording(arguments.input, config) as recording:
+        # Fusing fills a sensor's holes with what other frames measured, which beats a guess.
+        name = config.backend or ("passthrough" if recording.has_depth else "mono")
+        scene = RecordedScene(
+            recording, config, dataclasses.replace(config, backend=name), dict(arguments.set)
+        )
+        if pairs and not scene.batch.backend.uses_depth:
+            raise ConfigError("--pairs needs a depth sensor's frames, and a backend that uses them")
+        try:
+            scene.fuse(part_of(config, PipelineConfig))
+        except KeyboardInterrupt:
+            if not recording.is_endless:
+                raise
+        for note in recording.notes:
+            print(f"warning: {note}", file=sys.stderr)
+        summary = f"{name}, with poses from {scene.pose_source}: {scene.fusion.summary()}"
+        mesh = scene.fusion.volume.mesh()
+        if not len(mesh.triangles):
+            raise InputError(f"no surface was found; {summary}")
+        print(summary)
+        _save(scene, mesh, config.kind, out, picture)
+        if pairs:
+            writer = PairWriter(pairs, mesh)
+            for frame, pose in scene.posed_frames():
+                writer.offer(frame, pose)
+            print(
+                f"saved {pairs.count} well-aligned pairs of {scene.fusion.volume.frames} in {pairs.out}"
+            )
+
+
+def _save(scene: "RecordedScene", mesh: "Mesh", kind: str, out: Path, picture: Path) -> None:
+    from depth_perception.atomic import write_file
+    from depth_perception.io.images import encode_picture
+    from depth_perception.io.mesh_writer import save_mesh
+    from depth_perception.reconstruction.scenes.preview import preview
+
+    save_mesh(out, mesh if kind == "mesh" else mesh.as_cloud(), scene.fusion.up)
+    write_file(picture, encode_picture(preview(mesh, scene.fusion.mean_pose), ".png"))
+    print(f"saved {out} and {picture}", flush=True)

@@ -1,0 +1,39 @@
+"""Frames to a standard folder, which is whole after each of them."""
+
+import json
+from pathlib import Path
+
+from depth_perception.arrays import Bytes, Floats
+from depth_perception.atomic import refuse_filled, write_file
+from depth_perception.camera import Camera
+from depth_perception.camera.calibration import camera_fields
+from depth_perception.geometry.units import metres_to_millimetres
+from depth_perception.io.images import encode_picture
+
+_FORMAT = 1
+
+
+class FolderWriter:
+    def __init__(self, out: Path) -> None:
+        refuse_filled(out)
+        self.out, self.count = out, 0
+        self._camera: Camera | None = None
+
+    def takes(self, camera: Camera) -> bool:
+        """A folder has one camera."""
+        return self._camera in (None, camera)
+
+    def add(self, camera: Camera, rgb: Bytes, **depths: Floats) -> None:
+        """`depths` are metres, by the name of their subfolder."""
+        if self._camera is None:
+            fields = {"format": _FORMAT, **camera_fields(camera)}
+            write_file(self.out / "camera.json", json.dumps(fields, indent=1).encode())
+        name = f"{self.count:06d}"
+        for kind, depth in depths.items():
+            write_file(
+                self.out / kind / f"{name}.png",
+                encode_picture(metres_to_millimetres(depth), ".png"),
+            )
+        # Colour comes last, since it is what makes a frame exist.
+        write_file(self.out / "rgb" / f"{name}.jpg", encode_picture(rgb, ".jpg"))
+        self._camera, self.count = camera, self.count + 1

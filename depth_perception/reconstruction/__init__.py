@@ -1,0 +1,1 @@
+"""Scenes from a moving camera, and objects from three photographs."""

@@ -1,0 +1,1 @@
+"""A scene fused from the depth of a moving camera."""

@@ -1,0 +1,74 @@
+"""Results, one by one, into a map."""
+
+from collections import Counter
+
+import numpy as np
+
+from depth_perception.arrays import Floats
+from depth_perception.geometry.poses import is_rigid
+from depth_perception.reconstruction.config import FusionConfig
+from depth_perception.reconstruction.scenes.odometry import Odometry
+from depth_perception.reconstruction.scenes.parallax import ParallaxScale
+from depth_perception.reconstruction.scenes.sights import Sight
+from depth_perception.reconstruction.scenes.trust import trusted_depth
+from depth_perception.reconstruction.scenes.volume import Volume
+from depth_perception.result import Result
+
+_LEAST_TRUSTED_SHARE = 0.02
+
+
+class Fusion:
+    """With `tracks`, poses come from the images. Otherwise each frame must be given one."""
+
+    def __init__(self, config: FusionConfig | None = None, tracks: bool = False) -> None:
+        self.config, self.tracks = config or FusionConfig(), tracks
+        self.volume = Volume(self.config)
+        self.skipped: Counter[str] = Counter()
+        """Frames, by why they were left out."""
+        self.last_skip: str | None = None
+        self.mean_pose = np.zeros((4, 4))
+        """Of the fused frames. It tells which way is up, and where the map was seen from."""
+        self._odometry, self._parallax = Odometry(), ParallaxScale()
+
+    def add(self, result: Result, pose: Floats | None = None) -> Floats | None:
+        """Fuse a frame, and return its camera-to-world pose; None if it was left out."""
+        estimate, is_guess = result.estimate, result.scale is not None
+        pose = np.eye(4) if self.tracks else pose
+        if pose is None or not is_rigid(pose):
+            return self._skip("with no pose")
+        if estimate.problem:
+            return self._skip("that could not be judged")
+        depth = trusted_depth(result, self.config)
+        rgb = np.full((*depth.shape, 3), 128, np.uint8) if estimate.rgb is None else estimate.rgb
+        # Open3D looks at every fourth pixel, and fails if none of them has depth.
+        if np.mean(depth[::4, ::4] > 0) < _LEAST_TRUSTED_SHARE:
+            return self._skip("with hardly any trusted depth within max_depth")
+        if self.tracks or is_guess:
+            sight = Sight(estimate.camera, rgb, depth, pose)
+            factor = self._odometry(sight, is_guess) if self.tracks else self._parallax(sight)
+            if factor is None:
+                return self._skip("where tracking was lost")
+            pose, depth = sight.pose, depth * np.float32(factor)
+        if not self.volume.integrate(depth, rgb, estimate.camera, pose):
+            return self._skip(
+                f"after the map had filled max_memory, {self.volume.memory_gb:.2g} GB"
+            )
+        self.mean_pose += (pose - self.mean_pose) / self.volume.frames
+        self.last_skip = None
+        return pose
+
+    @property
+    def up(self) -> Floats:
+        return -self.mean_pose[:3, 1]
+
+    def summary(self) -> str:
+        skipped = ", ".join(f"{count} {why}" for why, count in self.skipped.most_common())
+        total = self.volume.frames + self.skipped.total()
+        return f"fused {self.volume.frames} of {total} frames" + (
+            skipped and f"; skipped {skipped}"
+        )
+
+    def _skip(self, why: str) -> Floats | None:
+        self.skipped[why] += 1
+        self.last_skip = why
+        return None

@@ -1,0 +1,126 @@
+"""The camera's pose from its own images: matched corners first, then Open3D's dense RGB-D alignment."""
+
+from collections import deque
+from typing import Any
+
+import cv2
+import numpy as np
+
+from depth_perception.arrays import Floats
+from depth_perception.geometry.poses import mounted_pose, rotation_pose
+from depth_perception.reconstruction.scenes.sights import Sight
+from depth_perception.rendering.casting import load_open3d
+
+_KEYFRAMES, _TRIED = 200, 3
+_ITERATIONS = (10, 6, 4)
+"""From the coarsest level to the finest."""
+_FEWEST_MATCHES = 12
+_MATCH_ERROR = 0.006
+_NEW_KEYFRAME_BELOW, _LEAST_OVERLAP = 0.75, 0.25
+_LEAST_AGREEMENT, _LEAST_LIKENESS = 0.75, 0.6
+_SENSOR_TOLERANCE, _GUESS_TOLERANCE = 0.03, 0.15
+
+
+class Odometry:
+    """The world is the first camera's body: x forward and z up. Frames are placed against keyframes."""
+
+    def __init__(self) -> None:
+        self._keyframes: deque[Sight] = deque(maxlen=_KEYFRAMES)
+        self._pose, self._losses = mounted_pose(0.0), 0
+
+    def __call__(self, sight: Sight, is_guess: bool) -> float | None:
+        """Set `sight.pose`, and return the factor that fits a guess to the map. None if it is lost."""
+        if not self._keyframes:
+            sight.pose = self._pose
+            self._keyframes.append(sight)
+            return 1.0
+        for keyframe in self._candidates():
+            if placed := self._place(sight, keyframe, is_guess):
+                factor, overlap = placed
+                self._pose, self._losses = sight.pose, 0
+                if overlap < _NEW_KEYFRAME_BELOW:
+                    sight.depth *= np.float32(factor)
+                    self._keyframes.append(sight)
+                return factor
+        self._losses += 1
+        return None
+
+    def _candidates(self) -> list[Sight]:
+        """The nearest; and while lost, each of the others in turn."""
+
+        def remoteness(keyframe: Sight) -> float:
+            return float(np.linalg.norm((keyframe.pose - self._pose)[:3, 2:]))
+
+        nearest = sorted(self._keyframes, key=remoteness)
+        others = nearest[_TRIED:] if self._losses else []
+        turn = range(self._losses * _TRIED, (self._losses + 1) * _TRIED) if others else ()
+        return nearest[:_TRIED] + [others[index % len(others)] for index in turn]
+
+    def _place(self, sight: Sight, keyframe: Sight, is_guess: bool) -> tuple[float, float] | None:
+        step = _step_by_corners(sight, keyframe)
+        if not is_guess and sight.camera == keyframe.camera:
+            # With no corners to go by, a camera that was lost could settle on any flat wall.
+            start = (
+                np.linalg.inv(keyframe.pose) @ self._pose
+                if step is None and not self._losses
+                else step
+            )
+            step = None if start is None else _refined(sight, keyframe, start)
+        if step is None:
+            return None
+        overlap = sight.overlap(keyframe, step)
+        if overlap.share < _LEAST_OVERLAP or overlap.likeness < _LEAST_LIKENESS:
+            return None
+        factor = 1 / float(np.median(overlap.ratios)) if is_guess else 1.0
+        tolerance = _GUESS_TOLERANCE if is_guess else _SENSOR_TOLERANCE
+        if np.mean(np.abs(overlap.ratios * factor - 1) < tolerance) < _LEAST_AGREEMENT:
+            return None
+        sight.pose = keyframe.pose @ step
+        return factor, overlap.share
+
+
+def _step_by_corners(sight: Sight, keyframe: Sight) -> Floats | None:
+    """keyframe_from_sight."""
+    here, there = sight.matches(keyframe)
+    depth = keyframe.depth_along(there)
+    if np.count_nonzero(depth) < _FEWEST_MATCHES:
+        return None
+    points = (np.c_[there, np.ones(len(there))] * depth[:, None])[depth > 0]
+    found, turn, shift, inliers = cv2.solvePnPRansac(
+        points,
+        here[depth > 0],
+        np.eye(3),
+        None,
+        iterationsCount=200,
+        reprojectionError=_MATCH_ERROR,
+    )
+    if not found or len(inliers) < _FEWEST_MATCHES:
+        return None
+    pose = rotation_pose(turn)
+    pose[:3, 3] = shift.ravel()
+    return np.linalg.inv(pose)
+
+
+def _refined(sight: Sight, keyframe: Sight, start: Floats) -> Floats | None:
+    open3d = load_open3d()
+    tensor, geometry, odometry = open3d.core.Tensor, open3d.t.geometry, open3d.t.pipelines.odometry
+
+    def image(each: Sight) -> Any:
+        return geometry.RGBDImage(
+            geometry.Image(tensor(each.rgb)), geometry.Image(tensor(each.depth))
+        )
+
+    try:
+        result = odometry.rgbd_odometry_multi_scale(
+            image(sight),
+            image(keyframe),
+            tensor(sight.camera.matrix),
+            tensor(start),
+            depth_scale=1.0,
+            depth_max=float("inf"),
+            criteria_list=[odometry.OdometryConvergenceCriteria(count) for count in _ITERATIONS],
+            method=odometry.Method.Hybrid,
+        )
+    except RuntimeError:  # Nothing in view pins the camera down.
+        return None
+    return result.transformation.numpy()

@@ -1,0 +1,1 @@
+"""An object from three views that are 120 degrees apart."""

@@ -1,0 +1,78 @@
+"""A picture of the object with its silhouette and its place. The world has z along the turning axis."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from depth_perception.arrays import Array, Bytes, Floats, Mask
+from depth_perception.camera import Camera
+from depth_perception.camera.view import shrink
+from depth_perception.geometry.poses import looking_pose, transform_points
+from depth_perception.geometry.voxels import Cube
+
+AZIMUTHS_DEG = (0.0, 120.0, 240.0)
+"""Of the three cameras: anticlockwise from above."""
+CLOSE_UP_PX = 256
+MIRROR = np.diag([1.0, -1, 1, 1])
+_SIDES_IN_A_CLOSE_UP = 1.6
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    camera: Camera
+    rgb: Bytes
+    mask: Mask
+    pose: Floats
+    """world_from_camera."""
+    depth: Floats | None = None
+    """The truth, where it is known; NaN beside the object."""
+
+    @property
+    def projection(self) -> Floats:
+        """3x4: a point of the world to column and row times depth, and depth."""
+        return self.camera.matrix @ np.linalg.inv(self.pose)[:3]
+
+    def close_up(self, cube: Cube) -> "View":
+        """From the same spot, level, and framed on the cube, so that every object looks one size."""
+        forward = np.subtract(cube.centre, self.pose[:3, 3])
+        distance = float(np.linalg.norm(forward))
+        pose = looking_pose(self.pose[:3, 3], forward, [0, 0, 1])
+        hfov = 2 * math.atan(_SIDES_IN_A_CLOSE_UP * cube.side / 2 / distance)
+        camera = Camera.from_hfov(CLOSE_UP_PX, CLOSE_UP_PX, math.degrees(hfov))
+        old_from_new = self.pose[:3, :3].T @ pose[:3, :3]
+        # Warping takes no mean over pixels, so a far sharper picture is shrunk first.
+        scale = min(1.5 * camera.fx / self.camera.fx, 1)
+        modest = self.camera.resized(*(round(scale * side) for side in self.camera.shape[::-1]))
+
+        def warp(image: Array, source: Camera, flags: int, outside: float = 0) -> Array:
+            to_source = source.matrix @ old_from_new @ np.linalg.inv(camera.matrix)
+            flags |= cv2.WARP_INVERSE_MAP
+            return cv2.warpPerspective(
+                image, to_source, camera.shape, flags=flags, borderValue=outside
+            )
+
+        rgb, cover = (
+            warp(shrink(image, modest.width, modest.height), modest, cv2.INTER_LINEAR)
+            for image in (self.rgb, self.mask * np.uint8(255))
+        )
+        depth = None
+        if self.depth is not None:
+            (x, y), row = camera.slopes(), old_from_new[2].astype(np.float32)
+            depth = warp(self.depth, self.camera, cv2.INTER_NEAREST, math.nan)
+            depth = depth / (row[0] * x + row[1] * y[:, None] + row[2])
+        return View(camera, rgb, cover > 100, pose, depth)
+
+    def depth_of(self, cube: Cube) -> float:
+        return float(transform_points(np.linalg.inv(self.pose), np.array(cube.centre))[2])
+
+    def mirrored(self) -> "View":
+        """The view of a world whose y is reversed."""
+        return View(
+            replace(self.camera, cx=self.camera.width - 1 - self.camera.cx),
+            cv2.flip(self.rgb, 1),
+            self.mask[:, ::-1].copy(),
+            MIRROR @ self.pose @ np.diag([-1.0, 1, 1, 1]),
+            None if self.depth is None else cv2.flip(self.depth, 1),
+        )

@@ -1,0 +1,119 @@
+"""The live map: its cloud for RViz, and the services that save and reset it."""
+
+import itertools
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from rclpy.lifecycle import LifecycleNode
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_srvs.srv import Trigger
+
+from depth_perception.arrays import Floats
+from depth_perception.errors import DepthPerceptionError, InputError
+from depth_perception.geometry.cloud import coloured_points
+from depth_perception.io.mesh_writer import save_mesh
+from depth_perception.io.messages import POINT_CLOUD, cloud_message, header_message
+from depth_perception.reconstruction.config import LiveMapConfig
+from depth_perception.reconstruction.scenes.fusion import Fusion
+from depth_perception.result import Result
+from depth_perception.ros.conversion import message_class, to_ros
+from depth_perception.worker import NewestWorker
+
+_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_MOST_POINTS = 500_000
+# Taking the cloud holds up fusing, so it gets this share of the time at most.
+_CLOUD_TIME_SHARE = 0.2
+
+
+class LiveMap:
+    """It lasts from configuring to cleaning up. `add` may be called off the executor's thread."""
+
+    _config: LiveMapConfig
+
+    def __init__(self, node: LifecycleNode, config: LiveMapConfig) -> None:
+        self._node, self._lock = node, threading.Lock()
+        self._start_afresh(config)
+        self._own_frame = f"{node.get_fully_qualified_name().lstrip('/')}_map"
+        self._publisher = node.create_lifecycle_publisher(
+            message_class(POINT_CLOUD), "~/map", _LATCHED
+        )
+        self._services = [
+            node.create_service(Trigger, name, serve)
+            for name, serve in (("~/save", self._on_save), ("~/reset", self._on_reset))
+        ]
+        self._stamp_ns: int | None = None
+        self._due, self._sender = 0.0, NewestWorker[bool](self._send, "map")
+
+    @property
+    def frame_id(self) -> str:
+        return self._config.world_frame or self._own_frame
+
+    def configure(self, config: LiveMapConfig) -> None:
+        """Settings that the map was built with cannot change under it."""
+        with self._lock:
+            if config.layout() != self._config.layout():
+                if self.fusion.volume.frames:
+                    raise InputError("that would discard the map: call ~/save and ~/reset first")
+                self._start_afresh(config)
+            self._config = config
+
+    def add(self, result: Result, pose: Floats | None) -> Floats | None:
+        with self._lock:
+            if (pose := self.fusion.add(result, pose)) is not None:
+                self._stamp_ns, self._is_changed = result.estimate.stamp_ns, True
+            return pose
+
+    def publish_if_due(self) -> None:
+        if (
+            self._is_changed
+            and time.monotonic() > self._due
+            and self._publisher.get_subscription_count()
+        ):
+            self._due = time.monotonic() + self._config.period
+            self._sender.offer(True)
+
+    def close(self) -> None:
+        self._sender.stop()
+        for service in self._services:
+            self._node.destroy_service(service)
+        self._node.destroy_lifecycle_publisher(self._publisher)
+
+    def _start_afresh(self, config: LiveMapConfig) -> None:
+        self.fusion = Fusion(config, tracks=not config.world_frame)
+        self._config, self._is_changed = config, True
+
+    def _send(self, _: bool) -> None:
+        with self._lock:
+            start = time.monotonic()
+            cloud, self._is_changed = self.fusion.volume.cloud(), False
+            header = header_message(self._stamp_ns, self.frame_id)
+        self._due = max(self._due, start + (time.monotonic() - start) / _CLOUD_TIME_SHARE)
+        assert cloud.colours is not None
+        step = len(cloud.vertices) // _MOST_POINTS + 1
+        points = coloured_points(cloud.vertices[::step], cloud.colours[::step])
+        self._publisher.publish(to_ros(cloud_message(header, points)))
+
+    def _on_save(self, request: Any, response: Any) -> Any:
+        with self._lock:
+            mesh, up = self.fusion.volume.mesh(), self.fusion.up
+        try:
+            if not len(mesh.triangles):
+                raise InputError(f"the map is empty: {self.fusion.summary()}")
+            save_mesh(path := _unused(Path(self._config.file).expanduser().absolute()), mesh, up)
+            response.success, response.message = True, str(path)
+        except (DepthPerceptionError, OSError) as error:
+            response.message = str(error)
+        return response
+
+    def _on_reset(self, request: Any, response: Any) -> Any:
+        with self._lock:
+            self._start_afresh(self._config)
+        self._due, response.success = 0.0, True
+        return response
+
+
+def _unused(path: Path) -> Path:
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(each for each in itertools.chain([path], numbered) if not each.exists())

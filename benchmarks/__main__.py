@@ -22,6 +22,10 @@ NAMES = (
     "objects",
     "family",
     "tuning",
+    "scenes",
+    "shapes",
+    "sizes",
+    "soak",
 )
 
 

@@ -35,17 +35,7 @@ def run(data: Path) -> Iterator[Figure]:
         load_backend("mono"),
         _Peer().eval(),
     )
-    one_thread = load_backend("mono", threads=1)
-    jobs = {
-        "mono, 640x480": lambda: mono(frame).depth,
-        "mono, 640x480, one thread": lambda: one_thread(frame).depth,
-        "mono_accurate, 640x480": functools.partial(load_backend("mono_accurate"), frame),
-    }
-    for width, height in ((320, 240), (1280, 720), (1920, 1080)):
-        resized = Frame(
-            frame.camera.from_hfov(width, height, 65), cv2.resize(frame.rgb, (width, height))
-        )
-        jobs[f"mono, {width}x{height}"] = functools.partial(load_backend("mono"), resized)
+    jobs = {"mono, 640x480": lambda: mono(frame).depth}
     for height, width in ((518, 686), (168, 224)):
         example = torch.zeros(1, 3, height, width)
         compiled = openvino.compile_model(

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 import skimage.data
+from hypothesis import settings
 from support.files import write_folder
 
 from depth_perception import Camera, Frame, load_backend
@@ -13,6 +14,8 @@ from depth_perception.cli import main
 from depth_perception.ros.dds import isolate
 
 isolate()
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):

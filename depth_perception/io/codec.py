@@ -126,7 +126,8 @@ def _view(message: Any, layout: _Layout, topic: str) -> Array:
         )
     strides = (step, pixel_bytes, dtype.itemsize)
     pixels: Array = np.ndarray((rows, width, layout.channels), dtype, data, strides=strides)
-    pixels = pixels.astype(dtype.newbyteorder("="), copy=False)
+    # OpenCV misreads rows that do not start on a whole element.
+    pixels = pixels.astype(dtype.newbyteorder("="), copy=step % dtype.itemsize > 0)
     return pixels[..., 0] if layout.channels == 1 else pixels
 
 

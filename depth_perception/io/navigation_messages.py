@@ -74,6 +74,9 @@ def message_to_points(message: Any, topic: str) -> Floats:
     )
     shape, strides = (message.height, message.width), (message.row_step, message.point_step)
     try:
+        # With steps of zero, a few bytes would pass for any number of points.
+        if message.height * message.width * _XYZ.itemsize > len(message.data):
+            raise ValueError("too few bytes")
         axes = [
             np.ndarray(
                 shape,

@@ -65,8 +65,10 @@ class Pairer(Generic[Item]):
         )
 
     def _nearest(self, queue: deque[tuple[int, Item]], stamp_ns: int) -> int | None:
-        gaps = [abs(stamp - stamp_ns) for stamp, _ in queue]
-        return gaps.index(min(gaps)) if gaps and min(gaps) <= self._max_gap_ns else None
+        """Of equals the newest, so that streams whose stamps stand still do not slip apart."""
+        gaps = [abs(stamp - stamp_ns) for stamp, _ in reversed(queue)]
+        is_near = gaps and min(gaps) <= self._max_gap_ns
+        return len(gaps) - 1 - gaps.index(min(gaps)) if is_near else None
 
     def _pair(self, index: int, companion: Item) -> list[tuple[Item, Item | None]]:
         passed_over = [self._alone() for _ in range(index)]

@@ -3,8 +3,10 @@
 import contextlib
 import os
 import signal
+import tempfile
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 
 import rclpy
 from rclpy.signals import SignalHandlerOptions
@@ -24,6 +26,7 @@ def ros_process() -> Iterator[threading.Event]:
         for number in (signal.SIGINT, signal.SIGTERM)
     }
     os.environ.update(large_message_settings(os.environ))
+    _find_log_folder()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield stop
@@ -32,3 +35,14 @@ def ros_process() -> Iterator[threading.Event]:
         # A terminal and `ros2 launch` may each send one; the second must not cut the end short.
         for number, handler in before.items():
             signal.signal(number, signal.SIG_IGN if stop.is_set() else handler)
+
+
+def _find_log_folder() -> None:
+    """rclpy does not start if it cannot write its log, as under a read-only home."""
+    if os.environ.get("ROS_LOG_DIR"):
+        return
+    folder = Path(os.path.expanduser(os.environ.get("ROS_HOME") or "~/.ros"), "log")
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        os.environ["ROS_LOG_DIR"] = tempfile.mkdtemp(prefix="ros_log_")

@@ -16,12 +16,15 @@ try:
 except ImportError:
     tf2_ros = None
 
+_LONGEST_STEP_BACK_NS = 10**9
+
 
 class Transforms:
     """It listens only once asked, since a busy /tf costs a Python node dearly."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
+        self._asked_ns = 0
         self._buffer: Any = None
         self._listener: Any = None
         self._moving: Any = None
@@ -36,6 +39,10 @@ class Transforms:
         if self._buffer is None:
             self._buffer = tf2_ros.Buffer()
             self._listener = tf2_ros.TransformListener(self._buffer, self._node)
+        # When a bag starts again, tf2 would refuse its transforms as too old. It keeps static ones.
+        if 0 < stamp_ns < self._asked_ns - _LONGEST_STEP_BACK_NS:
+            self._buffer.clear()
+        self._asked_ns = stamp_ns
         try:
             found = self._buffer.lookup_transform(
                 target, source, Time(nanoseconds=stamp_ns), tf2_ros.Duration(seconds=wait_s)

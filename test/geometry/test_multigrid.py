@@ -1,5 +1,9 @@
+import dataclasses
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from depth_perception.geometry.direct_solve import solve_directly
 from depth_perception.geometry.multigrid import GridProblem, solve
@@ -33,6 +37,20 @@ def test_it_agrees_with_scipys_direct_solve(shape, fixed_share):
     solution, fixed = solve(problem, tolerance=1e-5), np.isinf(problem.weight)
     np.testing.assert_allclose(solution, solve_directly(problem), atol=5e-3)
     np.testing.assert_array_equal(solution[fixed], problem.value[fixed])
+
+
+@given(
+    st.integers(0, 10**6),
+    st.tuples(st.integers(1, 70), st.integers(2, 70)),
+    st.floats(0, 0.09),
+    st.floats(-5, 5),
+)
+def test_any_system_is_solved_and_moves_with_its_values(seed, shape, fixed_share, shift):
+    problem = random_problem(seed, shape, fixed_share)
+    shifted = dataclasses.replace(problem, value=problem.value + np.float32(shift))
+    np.testing.assert_allclose(
+        solve(shifted, tolerance=1e-5) - shift, solve_directly(problem), atol=0.01
+    )
 
 
 def test_a_line_between_two_fixed_ends():

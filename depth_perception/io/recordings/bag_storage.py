@@ -9,11 +9,9 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-import apsw
 import yaml
 from backports import zstd
 from rosbags import rosbag1, rosbag2
-from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
@@ -22,16 +20,8 @@ from depth_perception.io.recordings.bag_files import storage_suffix
 from depth_perception.io.recordings.salvage import Record, salvage
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_DAMAGE = (
-    rosbag1.ReaderError,
-    rosbag2.ReaderError,
-    apsw.Error,
-    zstd.ZstdError,
-    EOFError,
-    OSError,
-    ValueError,
-    RuntimeError,
-)
+# On a damaged file rosbags fails in many ways, from assertions to MemoryError.
+_DAMAGE = Exception
 
 
 class BagStorage:
@@ -68,7 +58,7 @@ class BagStorage:
                         for connection, time_ns, data in reader.messages(wanted):
                             yield Record(connection.topic, connection.msgtype, time_ns, data)
             except _DAMAGE as error:
-                self._note(f"{file}: damaged ({error}); only the part before that was read")
+                self._note(f"{file}: damaged ({error!r}); only the part before that was read")
 
     def decode(self, record: Record) -> Any:
         try:
@@ -77,7 +67,7 @@ class BagStorage:
                 self._store.deserialize_ros1 if self._is_ros1 else self._store.deserialize_cdr
             )
             return deserialise(data, record.msgtype)
-        except (SerdeError, zstd.ZstdError, ValueError, AssertionError) as error:
+        except _DAMAGE as error:
             raise InputError(f"{record.topic}: a message is damaged") from error
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, Any]]:

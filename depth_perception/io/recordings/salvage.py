@@ -122,5 +122,5 @@ def _sized(file: BinaryIO) -> bytes:
 def _unpacked(data: bytes, compression: bytes) -> BinaryIO:
     """As much as can be unpacked: streaming decompressors do not ask for the end."""
     if compression not in (b"", b"none"):
-        data = _DECOMPRESSORS[compression]().decompress(data)
+        data = _DECOMPRESSORS[compression]().decompress(data, max_length=_LARGEST_RECORD)
     return io.BytesIO(data)

@@ -15,7 +15,7 @@ from depth_perception import Frame, Pipeline, load_backend
 from depth_perception.arrays import Floats
 from depth_perception.reconstruction.config import FusionConfig
 from depth_perception.reconstruction.scenes.fusion import Fusion
-from depth_perception.reconstruction.scenes.volume import TRUNCATION, new_grid
+from depth_perception.reconstruction.scenes.volume import new_grid
 from depth_perception.rendering.casting import MeshCaster
 from depth_perception.rendering.mesh_files import read_mesh
 
@@ -88,7 +88,7 @@ def _overhead(name: str, frames: Sequence[Frame]) -> Iterator[Figure]:
         images = (np.nan_to_num(frame.depth * 1000).astype(np.uint16), frame.rgb)
         depth, colour = (open3d.t.geometry.Image(tensor(image)) for image in images)
         view = (tensor(frame.camera.matrix), tensor(np.linalg.inv(frame.pose)), 1000.0)
-        view += (config.max_depth, TRUNCATION)
+        view += (config.max_depth, fusion.volume.truncation)
         start = time.perf_counter()
         grid.integrate(grid.compute_unique_block_coordinates(depth, *view), depth, colour, *view)
         middle = time.perf_counter()

@@ -89,7 +89,7 @@ def is_rigid(pose: Floats) -> bool:
     turn = pose[:3, :3]
     return bool(
         np.isfinite(pose).all()
-        and np.allclose(pose[3], [0, 0, 0, 1])
-        and np.allclose(turn @ turn.T, np.eye(3), atol=0.02)
+        and np.abs(pose[3] - [0, 0, 0, 1]).max() < 1e-3
+        and np.abs(turn @ turn.T - np.eye(3)).max() < 0.02
         and np.linalg.det(turn) > 0
     )

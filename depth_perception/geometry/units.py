@@ -21,9 +21,17 @@ def counts_to_metres(counts: Array, counts_per_metre: float) -> Floats:
 
 
 def clean_metres(depth: Floats) -> Floats:
-    """float32, with NaN for the zeros and negatives that drivers also write for unknown."""
-    unknown = (depth <= 0) & (depth > -np.inf)
-    return np.where(unknown, np.float32(np.nan), depth).astype(np.float32, copy=False)
+    """A float32 copy, with NaN for the zeros and negatives that drivers also write for unknown."""
+    return _cleaned(np.ascontiguousarray(depth, np.float32).ravel()).reshape(depth.shape)
+
+
+@kernel
+def _cleaned(values: Floats) -> Floats:
+    cleaned = np.empty(len(values), np.float32)
+    for index in range(len(values)):
+        is_unknown = (values[index] <= 0) & (values[index] > -np.inf)
+        cleaned[index] = np.float32(np.nan) if is_unknown else values[index]
+    return cleaned
 
 
 @kernel

@@ -19,7 +19,7 @@ class FusionConfig:
         (0.0, 1.0),
     )
     min_views: int = option(
-        2, "Frames that must have seen a surface, once the map has four times as many.", (1, 1000)
+        2, "Frames that must have seen a surface, once the map has 25 times as many.", (1, 1000)
     )
     max_memory: float = option(
         0.0, "Gigabytes that the map may take; 0 is half of the machine's.", (0.0, 10000.0)

@@ -43,11 +43,14 @@ class Recipe:
 
 class PublishedTask(ColourTask):
     RECIPE: ClassVar[Recipe]
+    PAPERS_RECIPE: ClassVar[Recipe | None] = None
+    """For `--size paper`, where the paper's own needs more steps than a CPU can give."""
     STRONG_LENS_SHARE = 0.1
     network: PublishedNetwork
 
     def __init__(self, data: Sequence[Path], config: TrainConfig, shape: Mapping[str, int]) -> None:
         super().__init__(data, config, shape)
+        self._recipe = (config.size == "paper" and self.PAPERS_RECIPE) or self.RECIPE
         # Convolutions train much faster with the channels last.
         self.network.to(memory_format=torch.channels_last)
         is_bare = config.size == "tiny" or config.pretrained == "none"
@@ -65,16 +68,16 @@ class PublishedTask(ColourTask):
             load_matching(self.network.get_submodule(name), chosen or hub_id)
 
     def optimiser(self) -> torch.optim.Optimizer:
-        rate, own_rates = self.config.peak_rate(self.RECIPE.rate), dict(self.RECIPE.own_rates)
+        rate, own_rates = self.config.peak_rate(self._recipe.rate), dict(self._recipe.own_rates)
         if self._is_pretrained:
-            own_rates["encoder"] = rate * self.RECIPE.encoder_share
+            own_rates["encoder"] = rate * self._recipe.encoder_share
         groups: defaultdict[float, list[Tensor]] = defaultdict(list)
         for name, part in (*self.network.named_parameters(), *self.helpers.named_parameters()):
             groups[own_rates.get(name.partition(".")[0], rate)].append(part)
-        return self.RECIPE.optimiser([{"params": groups[lr], "lr": lr} for lr in groups], rate)
+        return self._recipe.optimiser([{"params": groups[lr], "lr": lr} for lr in groups], rate)
 
     def rate_share(self) -> float:
-        return 0.5 ** sum(self.progress >= share for share in self.RECIPE.halvings)
+        return 0.5 ** sum(self.progress >= share for share in self._recipe.halvings)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         if self._is_pretrained:
@@ -166,7 +169,8 @@ class SemanticPacTask(PublishedTask):
         "paper": {"patches": 300, "width": 512},
         "tiny": _TINY,
     }
-    RECIPE = Recipe(
+    RECIPE = Recipe(_ADAM, 1e-3, (0.55, 0.7, 0.85))
+    PAPERS_RECIPE = Recipe(
         functools.partial(torch.optim.SGD, momentum=0.9, weight_decay=1e-4),
         1e-3,
         (0.4, 0.55, 0.7, 0.85),

@@ -1,5 +1,6 @@
 """The scale of a guessed depth, from corners that two known poses triangulate."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -7,41 +8,56 @@ import numpy as np
 from depth_perception.arrays import Floats
 from depth_perception.reconstruction.scenes.sights import Sight
 
-_KEYFRAMES = 4
+_KEYFRAMES = 6
 _KEYFRAME_STEP_M = 0.05
-_LEAST_PARALLAX = 0.03
-_LARGEST_MISS = 0.01
+_LEAST_PARALLAX, _LARGEST_MISS = 0.03, 0.01
 _FEWEST_CORNERS = 15
 _LEAST_OVERLAP = 0.3
+# Standard deviations: of a pose's angles, and of the log scale by the network and by the last keyframe.
+_POSE_ERROR, _NETWORK_ERROR, _HANDOVER_ERROR = 0.01, 0.2, 0.04
 
 
 class ParallaxScale:
-    """A network's scale changes from frame to frame, which would smear the map."""
+    """A network's scale changes from frame to frame, which would smear the map.
+
+    Three things tell a frame's scale, each weighed by its variance: the network, the last keyframe
+    where they overlap, and triangulation.
+    """
 
     def __init__(self) -> None:
         self._keyframes: deque[Sight] = deque(maxlen=_KEYFRAMES)
+        self._variance = 0.0
 
     def __call__(self, sight: Sight) -> float:
-        """The factor for this depth. Without parallax, the one that fits it to the last keyframe."""
-        factor, last = 1.0, self._keyframes[-1] if self._keyframes else None
-        is_new = last is None
-        if last is not None:
-            ratios = np.concatenate([_triangulated(sight, each) for each in self._keyframes])
+        """The factor for this depth."""
+        opinions, is_new = [(0.0, _NETWORK_ERROR**2)], True
+        if self._keyframes:
+            last = self._keyframes[-1]
             overlap = sight.overlap(last, np.linalg.inv(last.pose) @ sight.pose)
-            if len(ratios) >= _FEWEST_CORNERS:
-                factor = float(np.median(ratios))
-            elif overlap.share > _LEAST_OVERLAP:
-                factor = 1 / float(np.median(overlap.ratios))
+            if overlap.share > _LEAST_OVERLAP:
+                opinions.append(
+                    (-np.log(np.median(overlap.ratios)), self._variance + _HANDOVER_ERROR**2)
+                )
             moved = np.linalg.norm((sight.pose - last.pose)[:3, 3])
             is_new = bool(moved > _KEYFRAME_STEP_M or overlap.share < 2 * _LEAST_OVERLAP)
+            # The oldest has the most parallax.
+            for keyframe in list(self._keyframes)[::2]:
+                ratios, parallax = _triangulated(sight, keyframe)
+                if len(ratios) >= _FEWEST_CORNERS:
+                    opinions.append(
+                        (np.log(np.median(ratios)), (_POSE_ERROR / np.median(parallax)) ** 2)
+                    )
+        logs, variances = np.transpose(opinions)
+        factor = math.exp(np.average(logs, weights=1 / variances))
         if is_new:
             sight.depth *= np.float32(factor)
             self._keyframes.append(sight)
+            self._variance = 1 / np.sum(1 / variances)
         return factor
 
 
-def _triangulated(sight: Sight, other: Sight) -> Floats:
-    """For each matched corner that has parallax, its true depth over the guess."""
+def _triangulated(sight: Sight, other: Sight) -> tuple[Floats, Floats]:
+    """For each matched corner that has parallax, its true depth over the guess, and that parallax."""
     here, there = sight.matches(other)
     step = np.linalg.inv(other.pose) @ sight.pose
     ours, theirs = (np.c_[slopes, np.ones(len(slopes))] for slopes in (here, there))
@@ -53,4 +69,4 @@ def _triangulated(sight: Sight, other: Sight) -> Floats:
         depth = np.einsum("ni,ni->n", spread, offset) / parallax**2
         miss = np.linalg.norm(depth[:, None] * spread - offset, axis=1) / depth
     good = (parallax > _LEAST_PARALLAX) & (depth > 0) & (miss < _LARGEST_MISS) & (guess > 0)
-    return depth[good] / guess[good]
+    return depth[good] / guess[good], parallax[good]

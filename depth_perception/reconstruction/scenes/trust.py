@@ -21,20 +21,37 @@ def trusted_depth(result: Result, config: FusionConfig) -> Floats:
         sure = np.ones_like(sure)
     depth = np.empty(sure.shape, np.float32)
     limits = np.array([config.max_depth, flying_step(estimate.camera)], np.float32)
-    _keep(depth, estimate.depth, sure & ~result.robot, limits)
+    _keep(depth, estimate.depth, sure, result.robot, limits)
+    if result.scale is None:
+        _bridge_cracks(depth, estimate.depth, limits[1])
     return depth
 
 
 @bare_kernel
-def _keep(kept: Floats, depth: Floats, sure: Mask, limits: Floats) -> None:
-    (height, width), furthest, step = depth.shape, limits[0], limits[1]
-    for row in range(height):
-        above, below = neighbours(row, height)
-        for column in range(width):
-            left, right = neighbours(column, width)
-            z = depth[row, column]
-            is_flying = flies(z, depth[row, left], depth[row, right], step) | flies(
-                z, depth[above, column], depth[below, column], step
-            )
-            is_kept = sure[row, column] & (z > 0) & (z < furthest) & ~is_flying
-            kept[row, column] = z if is_kept else 0
+def _keep(kept: Floats, depth: Floats, sure: Mask, robot: Mask, limits: Floats) -> None:
+    furthest, step = limits[0], limits[1]
+    for row in range(len(depth)):
+        above, below = neighbours(row, len(depth))
+        up, own, down, out = depth[above], depth[row], depth[below], kept[row]
+        for column in range(len(own)):
+            z = own[column]
+            is_kept = sure[row, column] & ~robot[row, column] & (z > 0) & (z < furthest)
+            out[column] = z if is_kept & ~flies(z, up[column], down[column], step) else 0
+        for left in range(len(own) - 2):
+            if flies(own[left + 1], own[left], own[left + 2], step):
+                out[left + 1] = 0
+
+
+@bare_kernel
+def _bridge_cracks(kept: Floats, depth: Floats, step: float) -> None:
+    """Registering depth to colour leaves gaps of one pixel, each of which would cut the mesh."""
+    for row in range(1, depth.shape[0] - 1):
+        for column in range(1, depth.shape[1] - 1):
+            if depth[row, column] == depth[row, column]:
+                continue
+            for down, across in ((0, 1), (1, 0), (1, 1), (1, -1)):
+                one, other = (row - down, column - across), (row + down, column + across)
+                # That difference is NaN unless both were there before any bridging.
+                if kept[one] * kept[other] and abs(depth[one] - depth[other]) < step * kept[one]:
+                    kept[row, column] = (kept[one] + kept[other]) / 2
+                    break

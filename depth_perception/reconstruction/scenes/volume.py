@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
+import cv2
 import numpy as np
 
 from depth_perception.arrays import Bytes, Floats
@@ -14,11 +15,11 @@ from depth_perception.reconstruction.config import FusionConfig
 from depth_perception.rendering.casting import load_open3d
 
 BLOCK = 8
-TRUNCATION = 4.0
-"""In voxels."""
-_FIRST_BLOCKS = 20_000
-# Twelve bytes a voxel, and as much again twice over while the table grows or a mesh is taken.
-_BYTES_A_BLOCK = 40 * BLOCK**3
+_SENSOR_NOISE_M = 0.03
+_FIRST_BLOCKS = 10_000
+_COUNTS = 65_000
+# Twenty bytes a voxel, and twice that again while the table grows or a mesh is taken.
+_BYTES_A_BLOCK = 60 * BLOCK**3
 _LAYERS_OF_BLOCKS = 2
 
 
@@ -38,22 +39,24 @@ class Volume:
             )
         self.grid = new_grid(config.voxel_size, int(min(_FIRST_BLOCKS, self._most_blocks)))
         self.frames = 0
+        self.truncation = min(max(_SENSOR_NOISE_M / config.voxel_size, 3.0), BLOCK)
+        """In voxels. More would swell corners, and less would split a noisy surface into layers."""
 
     def integrate(self, depth: Floats, rgb: Bytes, camera: Camera, pose: Floats) -> bool:
         """`depth` is 0 where it is to be left out. False, with no change, if memory is used up."""
         tensor, matrix = self._open3d.core.Tensor.from_numpy, camera.matrix
         # Open3D takes a pixel's corner for its place.
         matrix[:2, 2] += 0.5
-        # It also rounds the mean colour down in every frame. Given floats, it keeps eight more bits.
-        image, colour = (
-            self._open3d.t.geometry.Image(tensor(each)) for each in (depth, rgb.astype(np.float32))
-        )
+        furthest = self._config.max_depth
+        # Open3D fuses whole numbers a fifth faster than floats.
+        counts = cv2.multiply(depth, _COUNTS / furthest, dtype=cv2.CV_16U)
+        image, colour = (self._open3d.t.geometry.Image(tensor(each)) for each in (counts, rgb))
         view = (
             tensor(matrix),
             tensor(np.linalg.inv(pose)),
-            1.0,
-            self._config.max_depth,
-            TRUNCATION,
+            _COUNTS / furthest,
+            furthest,
+            self.truncation,
         )
         blocks, table = (
             self.grid.compute_unique_block_coordinates(image, *view),
@@ -78,17 +81,18 @@ class Volume:
         return _to_cloud(self.grid.extract_point_cloud(self._least_weight()).point)
 
     def _least_weight(self) -> float:
-        return min(self._config.min_views, max(self.frames // 4, 1)) - 0.5
+        return min(self._config.min_views, max(self.frames // 25, 1)) - 0.5
 
 
 def new_grid(voxel_size: float, blocks: int = _FIRST_BLOCKS) -> Any:
     open3d = load_open3d()
-    kinds = (open3d.core.float32, open3d.core.uint16, open3d.core.uint16)
+    # In its smaller, integer layout, every frame rounds the mean colour down.
+    kinds = (open3d.core.float32,) * 3
     return open3d.t.geometry.VoxelBlockGrid(
         ("tsdf", "weight", "color"), kinds, (1, 1, 3), voxel_size, BLOCK, blocks
     )
 
 
 def _to_cloud(points: Any) -> Mesh:
-    colours = np.rint(points.colors.numpy()).clip(0, 255).astype(np.uint8)
+    colours = np.rint(points.colors.numpy() * 255).clip(0, 255).astype(np.uint8)
     return Mesh(points.positions.numpy(), colours=colours)

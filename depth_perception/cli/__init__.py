@@ -9,6 +9,7 @@ from types import ModuleType
 from depth_perception import __version__
 from depth_perception.cli import capture, demo, eval, export, play, reconstruct, run, train
 from depth_perception.errors import DepthPerceptionError
+from depth_perception.memory import keep_freed_memory
 
 _COMMANDS = (demo, run, play, eval, capture, train, export, reconstruct)
 _INTERRUPTED = 130
@@ -21,6 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=__version__)
     _add_commands(parser, _COMMANDS)
     arguments = parser.parse_args(argv)
+    keep_freed_memory()
     # So that being terminated cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

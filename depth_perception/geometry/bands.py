@@ -44,9 +44,10 @@ def noise_level(inverse: Floats) -> Floats:
 
 
 def split_into_bands(inverse: Floats, noise: Floats, out: Floats) -> None:
-    """Fill `out`, at least (BANDS + 1) x H x W and zeroed, with the bands and then 1 where known.
+    """Add the bands at half size to `out`, which is at least BANDS x H/2 x W/2.
 
-    Band k is what smoothing over 2**k pixels adds to the smoothing before it.
+    Band k is what smoothing over 2**k pixels adds to the smoothing before it. Halving would cancel
+    the finest band, so its strength is given instead.
     """
     _split(inverse, noise[0], noise[1], np.array(_BEND_LIMITS, np.float32), out)
 
@@ -68,6 +69,7 @@ def inverse_depth(depth: Floats) -> Floats:
 def _split(inverse: Floats, constant: float, slope: float, limits: Floats, out: Floats) -> None:
     height, width = inverse.shape
     smooth, across = inverse.copy(), np.empty_like(inverse)
+    detail = np.zeros(width + 1, np.float32)
     for band in range(BANDS):
         reach = 1 << band
         a, b, inner = constant * limits[band], slope * limits[band], max(width - 2 * reach, 0)
@@ -77,7 +79,7 @@ def _split(inverse: Floats, constant: float, slope: float, limits: Floats, out: 
                 target[column] = line[column]
             _smooth_line(line[:inner], line[reach:], line[2 * reach :], a, b, target[reach:])
         for row in range(height):
-            line, before, detail = across[row], smooth[row], out[band, row]
+            line, before = across[row], smooth[row]
             for column in range(width):
                 detail[column] = before[column]
             is_inner = reach <= row < height - reach
@@ -85,10 +87,11 @@ def _split(inverse: Floats, constant: float, slope: float, limits: Floats, out: 
             _smooth_line(above, line, below, a, b, before)
             for column in range(width):
                 change = (before[column] - detail[column]) / (constant + slope * line[column])
+                change = change if band else abs(change)
                 detail[column] = change if change == change else np.float32(0)
-    for row in range(height):
-        for column in range(width):
-            out[BANDS, row, column] = inverse[row, column] > 0
+            halved = out[band, row // 2]
+            for column in range(len(detail) // 2):
+                halved[column] += np.float32(0.25) * (detail[2 * column] + detail[2 * column + 1])
 
 
 @bare_kernel

@@ -13,6 +13,7 @@ MARKED_POINT = np.dtype([*POINT.descr, ("measured", "<f4")])
 
 _STEEPEST_SURFACE_DEG = 86.0
 _SMALLEST_JUMP = 0.02
+_BITS_OF_ONE = int(np.float32(1).view(np.uint32))
 
 
 def flying_step(camera: Camera) -> float:
@@ -45,10 +46,17 @@ def depth_to_cloud(
 def mark_measured(points: Array, measured: Mask) -> Array:
     """A cloud with a field that is 1 where the sensor measured the point and 0 where it is filled."""
     marked = np.empty(points.shape, MARKED_POINT)
-    fields = marked.view(np.uint32).reshape(-1, 5)
-    fields[:, :4] = points.view(np.uint32).reshape(-1, 4)
-    marked["measured"] = measured
+    _mark(marked.view(np.uint32), points.view(np.uint32), measured)
     return marked
+
+
+@bare_kernel
+def _mark(marked: Array, words: Array, measured: Mask) -> None:
+    for row in range(measured.shape[0]):
+        for column in range(measured.shape[1]):
+            for field in range(4):
+                marked[row, 5 * column + field] = words[row, 4 * column + field]
+            marked[row, 5 * column + 4] = _BITS_OF_ONE * measured[row, column]
 
 
 def coloured_points(positions: Floats, colours: Bytes) -> Array:

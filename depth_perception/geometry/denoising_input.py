@@ -35,18 +35,10 @@ class DenoisingInput:
         level = noise_level(inverse) * np.float32(noise_factor)
         height, width = depth.shape
         below, right = -height % _STRIDE, -width % _STRIDE
-        bands = np.zeros((BANDS + 1, height + below, width + right), np.float32)
-        split_into_bands(inverse, level, bands)
-        if fill_holes:
-            known = bands[-1, :height, :width]
-            np.negative(known, out=known, where=np.isnan(measured))
-        # Halving would cancel the finest band, so its strength is given instead.
-        np.abs(bands[0], out=bands[0])
-
         half = ((width + right) // 2, (height + below) // 2)
         features = np.zeros((DEPTH_FEATURES + 1, *half[::-1]), np.float32)
-        for plane, out in zip(bands, features, strict=False):
-            cv2.resize(plane, half, out)
+        split_into_bands(inverse, level, features)
+        _add_known(features[BANDS], measured, inverse)
         relative = np.log(
             (level[0] / inverse[::2, ::2] + level[1]) * np.float32(1 / _USUAL_RELATIVE_NOISE)
         )
@@ -65,6 +57,17 @@ class DenoisingInput:
         size = (2 * self.features.shape[2], 2 * self.features.shape[1])
         smoothed = smooth(self.inverse, self.noise, strengths, tightness, size)
         return _bounded(self.depth, self.inverse, self.noise, smoothed, cv2.resize(free[0], size))
+
+
+@kernel
+def _add_known(halved: Floats, measured: Floats, inverse: Floats) -> None:
+    quarters = np.zeros(inverse.shape[1] + 1, np.float32)
+    for row in range(len(inverse)):
+        for column in range(inverse.shape[1]):
+            is_filled = measured[row, column] != measured[row, column]
+            quarters[column] = (-0.25 if is_filled else 0.25) if inverse[row, column] > 0 else 0
+        for column in range(len(quarters) // 2):
+            halved[row // 2, column] += quarters[2 * column] + quarters[2 * column + 1]
 
 
 @kernel

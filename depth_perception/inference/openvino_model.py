@@ -1,7 +1,5 @@
 """An exported network on OpenVINO's CPU plug-in."""
 
-import contextlib
-import ctypes
 import functools
 import os
 import queue
@@ -14,6 +12,7 @@ import numpy as np
 from depth_perception.arrays import Array
 from depth_perception.atomic import replacing
 from depth_perception.inference.model import Model, Resources, cache_folder, damaged
+from depth_perception.memory import return_freed_memory
 from depth_perception.weights import HEADER_KEY, read_header
 
 # Importing OpenVINO sends a usage event unless this is set first.
@@ -85,14 +84,8 @@ class OpenVinoModel(Model):
             {name: np.zeros(shape, np.float32) for name, shape in shapes}, share_inputs=True
         )
         del graph
-        _return_freed_memory()
+        return_freed_memory()  # Compiling has just freed 40 MB.
         return idle
-
-
-def _return_freed_memory() -> None:
-    """glibc would keep the 40 MB that compiling has just freed."""
-    with contextlib.suppress(AttributeError):
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def save_ir(graph: Any, path: Path) -> None:

@@ -21,15 +21,15 @@ def is_installed(msgtype: str) -> bool:
 
 
 def to_ros(value: Any) -> Any:
-    if isinstance(value, Message):
-        return message_class(value.msgtype)(
-            **{name: to_ros(field) for name, field in value.fields.items()}
-        )
     if isinstance(value, list):
         return [to_ros(item) for item in value]
-    if isinstance(value, np.ndarray):
-        # Given anything but an array.array, rclpy checks a sequence element by element.
-        packed = array.array(value.dtype.char)
-        packed.frombytes(value.view(np.uint8).data)
-        return packed
-    return value
+    if not isinstance(value, Message):
+        return value
+    message = message_class(value.msgtype)()
+    for name, field in value.fields.items():
+        if isinstance(field, np.ndarray) and isinstance(own := getattr(message, name), array.array):
+            # In place: the setter would copy an image again, or check it element by element.
+            own.frombytes(np.ascontiguousarray(field, own.typecode).view(np.uint8).data)
+        else:
+            setattr(message, name, to_ros(field))
+    return message

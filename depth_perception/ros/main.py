@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from depth_perception.errors import DepthPerceptionError, needs_extra
+from depth_perception.memory import keep_freed_memory
 
 
 def mono_node() -> None:
@@ -24,6 +25,7 @@ def fusion_node() -> None:
 
 
 def _spin(kind: str) -> None:
+    keep_freed_memory()
     try:
         with needs_extra("ros"), contextlib.suppress(KeyboardInterrupt):
             from rclpy.executors import SingleThreadedExecutor
@@ -33,8 +35,9 @@ def _spin(kind: str) -> None:
             with ros_process() as stop:
                 executor, node = SingleThreadedExecutor(), _create(kind)
                 executor.add_node(node)
+                # The node's own timer wakes this. A timeout would cost a new timer in every turn.
                 while not stop.is_set():
-                    executor.spin_once(timeout_sec=0.2)
+                    executor.spin_once()
                 node.close()
     except DepthPerceptionError as error:
         sys.exit(f"error: {error}")

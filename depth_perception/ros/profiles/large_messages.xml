@@ -16,6 +16,15 @@
       <userTransports>
         <transport_id>large_shared_memory</transport_id>
       </userTransports>
+      <builtin>
+        <!-- If the usual five are missed, the next comes three seconds later. -->
+        <discovery_config>
+          <initialAnnouncements>
+            <count>30</count>
+            <period><sec>0</sec><nanosec>100000000</nanosec></period>
+          </initialAnnouncements>
+        </discovery_config>
+      </builtin>
     </rtps>
   </participant>
 </profiles>

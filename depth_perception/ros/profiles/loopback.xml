@@ -25,6 +25,12 @@
         <transport_id>loopback</transport_id>
       </userTransports>
       <builtin>
+        <discovery_config>
+          <initialAnnouncements>
+            <count>30</count>
+            <period><sec>0</sec><nanosec>100000000</nanosec></period>
+          </initialAnnouncements>
+        </discovery_config>
         <initialPeersList>
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
         </initialPeersList>

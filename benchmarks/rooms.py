@@ -8,10 +8,10 @@ import numpy as np
 
 from depth_perception import Frame, classes
 from depth_perception.arrays import Bytes, Floats, Mask
+from depth_perception.camera.view import resize_nearest
 from depth_perception.config import SourceConfig
 from depth_perception.geometry.floor import fit_floor, level_pose
 from depth_perception.geometry.poses import mounted_pose
-from depth_perception.io.assembly import resize_nearest
 from depth_perception.io.images import read_unchanged
 from depth_perception.io.recordings.folder import Folder
 

@@ -14,7 +14,7 @@ from benchmarks.figures import Figure, command_cost, samples, side_by_side
 from benchmarks.listener import Listener, camera, listening
 from depth_perception import Frame, Pipeline, load_backend
 from depth_perception.backends import Backend
-from depth_perception.io.assembly import resize_nearest
+from depth_perception.camera.view import resize_nearest
 from depth_perception.io.folder_writer import FolderWriter
 from depth_perception.io.outputs import OUTPUTS
 from depth_perception.ros.children import cli_command

@@ -24,12 +24,14 @@ ROOM = [
 _TILES = np.random.default_rng(0).integers(40, 220, (41, 43, 47, 3), np.uint8)
 
 
-def frames(count: int, camera: Camera = CAMERA, turns: float = 3.0) -> Iterator[Frame]:
+def frames(
+    count: int, camera: Camera = CAMERA, turns: float = 3.0, radius: float = 0.3
+) -> Iterator[Frame]:
     """It circles the room's middle looking outwards, and pitches from the floor to the ceiling."""
     for index in range(count):
         share = (index + 0.3) / count
         pose = mounted_pose(1.3, 15 * turns * (1 - 2 * share) + 5)
-        pose[0, 3] = 0.3
+        pose[0, 3] = radius
         pose = rotation_pose([0, 0, 2 * math.pi * turns * share]) @ pose
         depth, _ = render(ROOM, camera, pose)
         x, y = camera.slopes()

@@ -7,6 +7,7 @@ from depth_perception.backends.registry import built_in_backends, stage_options
 from depth_perception.config import NodeConfig, RealSenseConfig
 from depth_perception.io.outputs import OUTPUTS
 from depth_perception.options import Option, describe
+from depth_perception.reconstruction.config import FusionNodeConfig
 
 PAGE = Path(__file__).with_suffix(".md")
 
@@ -23,6 +24,16 @@ _QOS = """\
 Outputs are reliable with a history of two, which matches both kinds of subscriber. Inputs are
 reliable, and turn best-effort while any publisher is. Override either with the usual parameters,
 such as `qos_overrides./image.subscription.reliability: best_effort`.
+"""
+_FUSION = """\
+Its name is `fusion`, and it has these in place of the outputs above. Diagnostics count `frames_fused` and
+`frames_skipped`. A change that would discard the map is refused until `~/reset`.
+
+| name | type | |
+|---|---|---|
+| `~/map` | PointCloud2 | Coloured and latched; thinned to 500,000 points at most. |
+| `~/save` | Trigger | Writes the mesh to `map.file`, and answers with the path. |
+| `~/reset` | Trigger | Empties the map. |
 """
 _DIAGNOSTICS = """\
 `/diagnostics` has one status a node, each second and whenever a fault comes or goes.
@@ -75,7 +86,11 @@ On the command line these are `--set complete.grid_width=160`; in Python, keywor
 {_table(scoped)}
 ### realsense_node
 
-{_table(spec for spec in describe(RealSenseConfig) if spec not in common)}"""
+{_table(spec for spec in describe(RealSenseConfig) if spec not in common)}
+### fusion_node
+
+{_FUSION}
+{_table(spec for spec in describe(FusionNodeConfig) if spec not in common)}"""
 
 
 def _table(options: Iterable[Option]) -> str:

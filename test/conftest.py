@@ -8,6 +8,7 @@ import pytest
 import skimage.data
 from hypothesis import settings
 from support.files import write_folder
+from support.turntable import HOOK, triplet
 
 from depth_perception import Camera, Frame, load_backend
 from depth_perception.cli import main
@@ -75,6 +76,14 @@ def rooms(tmp_path_factory, photo):
         photo.camera.resized(160, 120),
         dict.fromkeys("abcd", (rgb, depth)),
     )
+
+
+@pytest.fixture(scope="session")
+def triplets(tmp_path_factory):
+    root = tmp_path_factory.mktemp("triplets")
+    for name, solids in {"hook": HOOK, "post": HOOK[:2]}.items():
+        triplet(solids).save(root / name / "000")
+    return root
 
 
 @pytest.fixture(scope="session")

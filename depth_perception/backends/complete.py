@@ -55,7 +55,7 @@ class Complete(Stage):
         if before.network_maps is not None:
             # After `mono`, whose pass is used again, and whose guess the solve will better.
             holed = np.where(before.measured, before.depth, np.float32(np.nan))
-            before = before.updated(depth=holed, sigma=None)
+            before = before.updated(depth=holed, sigma=None, remark=None)
         stride = max(round(max(frame.camera.shape) / self._grid_width), 1)
         measured = np.log(shrink_depth(before.depth, stride))
         is_empty = bool(np.isnan(measured).all())

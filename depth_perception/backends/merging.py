@@ -12,7 +12,8 @@ def under_sensor(guess: Estimate, sensor: Estimate) -> Estimate:
     if guess.problem:
         if not sensor.measured.any():
             return guess
-        return sensor.updated(remark=f"holes are left open, since {guess.problem}")
+        remark = f"holes are left open, since {guess.problem}"
+        return sensor.updated(remark=remark, network_maps=guess.network_maps)
     shape = guess.depth if guess.relative is None else guess.relative
     fitted = inverse_to_depth(inverse_depth(shape), sensor.depth)
     depth = np.where(sensor.measured, sensor.depth, guess.depth if fitted is None else fitted)

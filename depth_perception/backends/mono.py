@@ -21,7 +21,9 @@ class Mono(Stage):
         if isinstance(maps, str):
             return before.refused(maps)
         if maps.problem:
-            return before.refused(maps.problem)
+            # `complete` can still use their shape.
+            shared = maps.companion_fields().get("network_maps")
+            return before.refused(maps.problem).updated(network_maps=shared)
         return before.guessed(
             depth=maps.enlarged_depth(maps.log_depth),
             sigma=Lazy(lambda: maps.enlarged(maps.sigma)),

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from depth_perception.arrays import Floats
 from depth_perception.backends.foreign import OUTPUTS, OUTPUTS_HELP, ForeignStage
 from depth_perception.backends.trained import TrainedOptions
 from depth_perception.camera import Camera
-from depth_perception.camera.view import shrink
+from depth_perception.camera.view import resize_nearest, shrink
 from depth_perception.errors import ConfigError, WeightsError
 from depth_perception.frame import Frame
 from depth_perception.inference.runtimes import open_model
@@ -78,8 +77,7 @@ class OnnxFile(ForeignStage):
         if found.ndim != 2:
             raise WeightsError(f"{self._path} gives an array of {found.shape}, not a depth map")
         # Blending would put points in the air between an object and the wall behind it.
-        size, nearest = frame.camera.shape[::-1], cv2.INTER_NEAREST_EXACT
-        return cv2.resize(found.astype(np.float32), size, interpolation=nearest)
+        return resize_nearest(found.astype(np.float32), frame.camera)
 
     def _input_sides(self, camera: Camera) -> list[int]:
         step, scale = self.options.multiple, self.options.size / max(camera.shape)

@@ -50,6 +50,18 @@ def shrink(image: Array, width: int, height: int) -> Array:
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
 
 
+def resize_nearest(image: Array, camera: Camera) -> Array:
+    """Depth or a mask at the camera's size, with no value mixed with another."""
+    if image.shape[:2] == camera.shape:
+        return image
+    size = (camera.width, camera.height)
+    if image.dtype == bool:
+        return cv2.resize(image.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT).view(
+            bool
+        )
+    return cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
 def patch_rays(camera: Camera, patch: int = PATCH) -> Floats:
     """4 x rows x columns: each patch's unit ray, and the log of the focal length over 13 patches.
 

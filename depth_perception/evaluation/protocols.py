@@ -10,9 +10,9 @@ from depth_perception.arrays import Floats, Mask
 from depth_perception.camera import Camera
 from depth_perception.camera.known import NYU
 from depth_perception.camera.rectification import rectifier
+from depth_perception.camera.view import resize_nearest
 from depth_perception.errors import ConfigError, InputError
 from depth_perception.evaluation.config import ScoringConfig
-from depth_perception.io.assembly import resize_nearest
 from depth_perception.io.images import read_mask
 from depth_perception.io.recordings import Sample
 from depth_perception.io.recordings.layouts import pictures_in

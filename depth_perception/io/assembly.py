@@ -4,13 +4,13 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Floats
+from depth_perception.arrays import Floats
 from depth_perception.camera import Camera
 from depth_perception.camera.intrinsics import HOW_TO_CALIBRATE
 from depth_perception.camera.rectification import rectifier
+from depth_perception.camera.view import resize_nearest
 from depth_perception.config import CameraConfig
 from depth_perception.errors import CalibrationError, ConfigError, InputError, TransformError
 from depth_perception.frame import Frame
@@ -158,18 +158,6 @@ def with_registered_depth(
 def frame_id_of(message: Any) -> str:
     # ROS 1 allowed a leading slash, which tf2 does not.
     return str(message.header.frame_id).lstrip("/")
-
-
-def resize_nearest(image: Array, camera: Camera) -> Array:
-    """Depth or a mask at the camera's size, with no value mixed with another."""
-    if image.shape[:2] == camera.shape:
-        return image
-    size = (camera.width, camera.height)
-    if image.dtype == bool:
-        return cv2.resize(image.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT).view(
-            bool
-        )
-    return cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def _camera(info: Any, topic: str, width: int, height: int, rectified: bool) -> Camera:

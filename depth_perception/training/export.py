@@ -43,6 +43,7 @@ def export(
         count = None if precision == "int8" else _CHECKED_SAMPLES
         samples = list(itertools.islice(task.calibration_inputs(), count))
     expected = [_run_torch(network, sample) for sample in samples[:_CHECKED_SAMPLES]]
+    _give_biases(network)
     exported = quantise(network, samples) if precision == "int8" else network
     graph = _to_onnx(exported, samples[0], list(expected[0]))
     graph.metadata_props.add(
@@ -68,6 +69,13 @@ def export(
         else:
             write_file(out, content)
     return disagreement
+
+
+def _give_biases(network: torch.nn.Module) -> None:
+    """For a 3D convolution that has none, the exporter makes one of the wrong shape."""
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.Conv3d) and layer.bias is None:
+            layer.bias = torch.nn.Parameter(torch.zeros(layer.out_channels))
 
 
 def _disagreement(

@@ -75,11 +75,11 @@ def test_outputs_match_the_api_and_carry_the_inputs_stamp(robot, photo, mono):
 def test_bad_input_is_named_and_survived(robot, photo):
     node = robot.start()
     robot.listen("depth/image")
-    header = header_message(1, "eye")
     assert f"{robot.namespace}/image" in robot.expect(ERROR, "nothing publishes it")
     assert "hfov_deg" in robot.expect(ERROR, "no CameraInfo", lambda: robot.show(photo, info=False))
 
     def send(info_changes=(), image_changes=()):
+        header = header_message(time.time_ns(), "eye")
         info, image = camera_info_message(header, photo.camera), image_message(header, photo.rgb)
         info.fields.update(info_changes)
         image.fields.update(image_changes)

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 import torch
-from support.turntable import HOOK, triplet
+from support.turntable import triplet
 
 from depth_perception.geometry.voxels import Cube
 from depth_perception.networks.registry import build_network, describe_network
@@ -12,14 +12,6 @@ from depth_perception.reconstruction.three_views.hull import Hull
 from depth_perception.reconstruction.three_views.inputs import volume_inputs
 from depth_perception.training.config import TrainConfig
 from depth_perception.training.tasks import create_task
-
-
-@pytest.fixture(scope="module")
-def triplets(tmp_path_factory):
-    root = tmp_path_factory.mktemp("triplets")
-    for name, solids in {"hook": HOOK, "post": HOOK[:2]}.items():
-        triplet(solids).save(root / name / "000")
-    return root
 
 
 def test_lifted_silhouettes_meet_in_the_hull():

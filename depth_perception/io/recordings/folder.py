@@ -9,11 +9,11 @@ import numpy as np
 from depth_perception.arrays import Array, Floats
 from depth_perception.camera import Camera
 from depth_perception.camera.intrinsics import HOW_TO_CALIBRATE
+from depth_perception.camera.view import resize_nearest
 from depth_perception.config import SourceConfig
 from depth_perception.errors import CalibrationError, ConfigError, InputError
 from depth_perception.frame import Frame
 from depth_perception.geometry.units import clean_metres, counts_to_metres
-from depth_perception.io.assembly import resize_nearest
 from depth_perception.io.camera_choice import CameraChoice
 from depth_perception.io.exif import exif_camera, quarter_turns
 from depth_perception.io.images import (

@@ -19,6 +19,8 @@ _MATCH_ERROR = 0.006
 _NEW_KEYFRAME_BELOW, _LEAST_OVERLAP = 0.75, 0.25
 _LEAST_AGREEMENT, _LEAST_LIKENESS = 0.75, 0.6
 _SENSOR_TOLERANCE, _GUESS_TOLERANCE = 0.03, 0.15
+_HANDED_OVER = 0.9
+"""Of a keyframe's scale to a guess. The rest is the network's own, so that scale cannot drift away."""
 
 
 class Odometry:
@@ -26,42 +28,47 @@ class Odometry:
 
     def __init__(self) -> None:
         self._keyframes: deque[Sight] = deque(maxlen=_KEYFRAMES)
-        self._pose, self._losses = mounted_pose(0.0), 0
+        self._last: Sight | None = None
+        self._losses = 0
 
     def __call__(self, sight: Sight, is_guess: bool) -> float | None:
         """Set `sight.pose`, and return the factor that fits a guess to the map. None if it is lost."""
-        if not self._keyframes:
-            sight.pose = self._pose
+        if self._last is None:
+            sight.pose, self._last = mounted_pose(0.0), sight
             self._keyframes.append(sight)
             return 1.0
-        for keyframe in self._candidates():
-            if placed := self._place(sight, keyframe, is_guess):
+        for keyframe in self._candidates(self._last):
+            if placed := self._place(sight, keyframe, self._last.pose, is_guess):
                 factor, overlap = placed
-                self._pose, self._losses = sight.pose, 0
-                if overlap < _NEW_KEYFRAME_BELOW:
-                    sight.depth *= np.float32(factor)
+                sight.depth *= np.float32(factor)
+                if overlap < _NEW_KEYFRAME_BELOW or keyframe not in self._keyframes:
                     self._keyframes.append(sight)
+                self._last, self._losses = sight, 0
                 return factor
         self._losses += 1
         return None
 
-    def _candidates(self) -> list[Sight]:
-        """The nearest; and while lost, each of the others in turn."""
+    def _candidates(self, last: Sight) -> list[Sight]:
+        """The nearest keyframes, then the last frame; and while lost, each of the others in turn."""
 
         def remoteness(keyframe: Sight) -> float:
-            return float(np.linalg.norm((keyframe.pose - self._pose)[:3, 2:]))
+            return float(np.linalg.norm((keyframe.pose - last.pose)[:3, 2:]))
 
         nearest = sorted(self._keyframes, key=remoteness)
         others = nearest[_TRIED:] if self._losses else []
         turn = range(self._losses * _TRIED, (self._losses + 1) * _TRIED) if others else ()
-        return nearest[:_TRIED] + [others[index % len(others)] for index in turn]
+        return list(
+            dict.fromkeys([*nearest[:_TRIED], last, *(others[n % len(others)] for n in turn)])
+        )
 
-    def _place(self, sight: Sight, keyframe: Sight, is_guess: bool) -> tuple[float, float] | None:
+    def _place(
+        self, sight: Sight, keyframe: Sight, last_pose: Floats, is_guess: bool
+    ) -> tuple[float, float] | None:
         step = _step_by_corners(sight, keyframe)
         if not is_guess and sight.camera == keyframe.camera:
             # With no corners to go by, a camera that was lost could settle on any flat wall.
             start = (
-                np.linalg.inv(keyframe.pose) @ self._pose
+                np.linalg.inv(keyframe.pose) @ last_pose
                 if step is None and not self._losses
                 else step
             )
@@ -71,7 +78,7 @@ class Odometry:
         overlap = sight.overlap(keyframe, step)
         if overlap.share < _LEAST_OVERLAP or overlap.likeness < _LEAST_LIKENESS:
             return None
-        factor = 1 / float(np.median(overlap.ratios)) if is_guess else 1.0
+        factor = float(np.median(overlap.ratios)) ** -_HANDED_OVER if is_guess else 1.0
         tolerance = _GUESS_TOLERANCE if is_guess else _SENSOR_TOLERANCE
         if np.mean(np.abs(overlap.ratios * factor - 1) < tolerance) < _LEAST_AGREEMENT:
             return None

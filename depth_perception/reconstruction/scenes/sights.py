@@ -8,9 +8,8 @@ import numpy as np
 
 from depth_perception.arrays import Array, Bytes, Floats, Mask
 from depth_perception.camera import Camera
-from depth_perception.camera.view import shrink
+from depth_perception.camera.view import resize_nearest, shrink
 from depth_perception.geometry.poses import transform_points
-from depth_perception.io.assembly import resize_nearest
 
 _FEATURE_SIDE, _DENSE_SIDE = 640, 160
 _CORNERS = 700

@@ -1,6 +1,5 @@
 """What a method finds of an object, and its forms as a mesh, a cloud and voxels."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -12,7 +11,6 @@ from depth_perception.errors import InputError
 from depth_perception.geometry.mesh import Mesh
 from depth_perception.geometry.voxels import coarsened
 from depth_perception.reconstruction.three_views.hull import FINE, Hull
-from depth_perception.reconstruction.three_views.views import View
 
 THRESHOLD = 0.5
 _RAMP = 10
@@ -40,7 +38,7 @@ class Shape:
             field, THRESHOLD, gradient_direction="ascent"
         )
         mesh = Mesh(vertices - 1, triangles).moved(self.hull.cube.world_from_grid(FINE))
-        return replace(mesh, colours=_colours(mesh.vertices, normals, self.hull.views))
+        return replace(mesh, colours=_colours(mesh.vertices, normals, self.hull))
 
     def _fine(self) -> Floats:
         if len(self.occupancy) == FINE:
@@ -58,15 +56,19 @@ def _enlarged(grid: Floats) -> Floats:
     return cv2.resize(planes.reshape(len(grid), -1), (FINE * FINE, FINE)).reshape(FINE, FINE, FINE)
 
 
-def _colours(vertices: Floats, normals: Floats, views: Sequence[View]) -> Bytes:
-    """A blend that favours the views which face each vertex."""
+def _colours(vertices: Floats, normals: Floats, hull: Hull) -> Bytes:
+    """A blend that favours the views which see and face each vertex."""
     total, weights = np.zeros(vertices.shape), np.zeros((len(vertices), 1))
-    for view in views:
+    for view in hull.views:
         seen = vertices @ view.projection[:, :3].T + view.projection[:, 3]
         u, v = np.rint(seen[:, :2] / seen[:, 2:]).astype(int).clip(0, view.camera.width - 1).T
         # The outline's own pixels are mixed with the background.
         core = cv2.erode(view.mask.view(np.uint8), np.ones((3, 3), np.uint8))
         trust = np.where(core[v, u], 1, np.where(view.mask[v, u], 1e-3, 1e-6))
+        nearest = np.full(view.mask.shape, np.inf, np.float32)
+        np.minimum.at(nearest, (v, u), seen[:, 2])
+        behind = seen[:, 2] - cv2.erode(nearest, np.ones((3, 3), np.uint8))[v, u]
+        trust *= np.exp(-(behind / hull.cube.side * 25).clip(0, 8))
         weight = (trust * np.exp(-4 * normals @ view.pose[:3, 2]))[:, None]
         total, weights = total + weight * view.rgb[v, u], weights + weight
     return np.rint(total / weights).astype(np.uint8)

@@ -14,6 +14,8 @@ from depth_perception.reconstruction.three_views.hull import FINE, Hull
 
 THRESHOLD = 0.5
 _RAMP = 10
+_SWELLING = 0.2
+"""A voxel that the object only touches counts as full, so the surface lies at a higher occupancy."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,7 @@ class Shape:
     def _fine(self) -> Floats:
         if len(self.occupancy) == FINE:
             return self.occupancy
-        return np.minimum(_enlarged(self.occupancy), distance_to_occupancy(self.hull.fine))
+        return np.minimum(_enlarged(self.occupancy) - _SWELLING, distance_to_occupancy(self.hull.fine))
 
 
 def distance_to_occupancy(distances: Floats) -> Floats:

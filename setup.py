@@ -11,7 +11,8 @@ VERSION = re.search(r'__version__ = "(.+)"', Path(NAME, "__init__.py").read_text
 # A Jetson brings its own builds, with CUDA, which pip must not replace.
 NOT_JETSON = '"tegra" not in platform_release'
 TORCH = [f"torch>=2.9; {NOT_JETSON}", "timm>=1.0.8", "safetensors", "onnx"]
-MESHES = ["trimesh>=4", "scipy", "scikit-image>=0.19"]
+# trimesh 5 fails on the NumPy 1.21 of Humble, which has Python 3.10.
+MESHES = ["trimesh>=4", 'trimesh<5; python_version < "3.11"', "scipy", "scikit-image>=0.19"]
 
 setup(
     name=NAME,

@@ -98,6 +98,22 @@ def test_a_guess_takes_its_scale_from_parallax_and_its_doubtful_part_is_left_out
     assert np.linalg.norm(fusion.volume.mesh().vertices - (0, 0, 1.3), axis=1).min() > 1
 
 
+def test_poses_in_a_national_grid_are_refused_and_not_rounded(frames):
+    pose = frames[0].pose.copy()
+    pose[0, 3] += 500_000
+    assert "shift the poses" in fused([dataclasses.replace(frames[0], pose=pose)])[0].summary()
+
+
+def test_cracks_of_one_pixel_do_not_cut_the_mesh(frames):
+    cracked = frames[0].depth.copy()
+    cracked[3::5], cracked[:, 3::5] = np.nan, np.nan
+    whole, mended = (
+        len(fused([dataclasses.replace(frames[0], depth=depth)])[0].volume.mesh().triangles)
+        for depth in (frames[0].depth, cracked)
+    )
+    assert mended > 0.9 * whole
+
+
 def test_a_full_map_stops_growing_and_says_so():
     fusion, _ = fused(tour.frames(30, CAMERA), max_memory=0.04, max_depth=3.0)
     assert "filled max_memory" in fusion.summary() and fusion.volume.grid.hashmap().size() < 2000

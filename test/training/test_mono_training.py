@@ -75,6 +75,20 @@ def test_a_later_format_is_refused(tmp_path):
         load_network(tmp_path / "m.safetensors")
 
 
+def test_the_fewer_the_frames_the_more_of_the_start_is_kept(rooms, trained):
+    start = str(trained("mobilenet_dilated") / "model.safetensors")
+    kept = [
+        create_task(data, TrainConfig(**options)).keep
+        for data, options in (
+            ([rooms], {"from_": start}),
+            ([rooms] * 10, {"from_": start}),
+            ([rooms], {"from_": start, "keep": "0.1"}),
+            ([rooms], {"size": "tiny"}),
+        )
+    ]
+    assert kept == pytest.approx([20 / 23, 20 / 50, 0.1, 0])
+
+
 def test_two_processes_go_on_from_a_trained_model(rooms, tmp_path):
     trainer(rooms, tmp_path / "first").run()
     with socket.create_server(("127.0.0.1", 0)) as server:

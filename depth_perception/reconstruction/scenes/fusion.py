@@ -15,6 +15,7 @@ from depth_perception.reconstruction.scenes.volume import Volume
 from depth_perception.result import Result
 
 _LEAST_TRUSTED_SHARE = 0.02
+_FURTHEST_VOXEL = 2**20
 
 
 class Fusion:
@@ -36,19 +37,20 @@ class Fusion:
         pose = np.eye(4) if self.tracks else pose
         if pose is None or not is_rigid(pose):
             return self._skip("with no pose")
+        if np.abs(pose[:3, 3]).max() > _FURTHEST_VOXEL * self.config.voxel_size:
+            return self._skip("too far from the world's origin for float32: shift the poses")
         if estimate.problem:
             return self._skip("that could not be judged")
         depth = trusted_depth(result, self.config)
         rgb = np.full((*depth.shape, 3), 128, np.uint8) if estimate.rgb is None else estimate.rgb
-        # Open3D looks at every fourth pixel, and fails if none of them has depth.
-        if np.mean(depth[::4, ::4] > 0) < _LEAST_TRUSTED_SHARE:
-            return self._skip("with hardly any trusted depth within max_depth")
-        if self.tracks or is_guess:
+        if (self.tracks or is_guess) and self._has_enough(depth):
             sight = Sight(estimate.camera, rgb, depth, pose)
             factor = self._odometry(sight, is_guess) if self.tracks else self._parallax(sight)
             if factor is None:
                 return self._skip("where tracking was lost")
             pose, depth = sight.pose, depth * np.float32(factor)
+        if not self._has_enough(depth):
+            return self._skip("with hardly any trusted depth within max_depth")
         if not self.volume.integrate(depth, rgb, estimate.camera, pose):
             return self._skip(
                 f"after the map had filled max_memory, {self.volume.memory_gb:.2g} GB"
@@ -67,6 +69,11 @@ class Fusion:
         return f"fused {self.volume.frames} of {total} frames" + (
             skipped and f"; skipped {skipped}"
         )
+
+    def _has_enough(self, depth: Floats) -> bool:
+        """Open3D looks at every fourth pixel, and fails if none of them has depth."""
+        some = depth[::4, ::4]
+        return bool(np.mean((some > 0) & (some < self.config.max_depth)) > _LEAST_TRUSTED_SHARE)
 
     def _skip(self, why: str) -> Floats | None:
         self.skipped[why] += 1

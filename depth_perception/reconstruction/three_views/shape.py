@@ -45,7 +45,9 @@ class Shape:
     def _fine(self) -> Floats:
         if len(self.occupancy) == FINE:
             return self.occupancy
-        return np.minimum(_enlarged(self.occupancy) - _SWELLING, distance_to_occupancy(self.hull.fine))
+        return np.minimum(
+            _enlarged(self.occupancy) - _SWELLING, distance_to_occupancy(self.hull.fine)
+        )
 
 
 def distance_to_occupancy(distances: Floats) -> Floats:

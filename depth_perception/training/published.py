@@ -127,7 +127,8 @@ class Pix2pixTask(PublishedTask):
         "paper": {"patches": 64, "width": 512},
         "tiny": _TINY,
     }
-    RECIPE = Recipe(functools.partial(_ADAM, betas=(0.5, 0.999)), 2e-4)
+    PAPERS_RECIPE = Recipe(functools.partial(_ADAM, betas=(0.5, 0.999)), 2e-4)
+    RECIPE = Recipe(PAPERS_RECIPE.optimiser, 1e-3, (0.7, 0.9))
 
     def __init__(self, data: Sequence[Path], config: TrainConfig, shape: Mapping[str, int]) -> None:
         super().__init__(data, config, shape)

@@ -31,4 +31,6 @@ class Team:
 
     def disband(self) -> None:
         if self.size > 1:
+            # A process that ends just after its last message can abort, and torchrun then ends all.
+            distributed.barrier()
             distributed.destroy_process_group()

@@ -21,18 +21,26 @@ class Pix2pix(PublishedNetwork):
         widths = [shape.width // max(_WIDTHS) * factor for factor in _WIDTHS]
         self.downs = nn.ModuleList(
             _down(given, made, 0 < level < len(widths) - 1)
-            for level, (given, made) in enumerate(zip([3, *widths], widths, strict=False))
+            for level, (given, made) in enumerate(zip([4, *widths], widths, strict=False))
         )
         joined = [2 * width for width in widths[:-1]] + widths[-1:]
         self.ups = nn.ModuleList(
             _up(given, made, dropout=0.5 if level < 3 else 0.0)
             for level, (given, made) in enumerate(zip(joined[::-1], widths[-2::-1], strict=False))
         )
-        self.last = _up(joined[0], max(widths[0] // 4, 4), dropout=0.0)
+        self.last = nn.Sequential(
+            nn.ConvTranspose2d(joined[0], max(widths[0] // 4, 4), 4, 2, 1), nn.LeakyReLU(0.2)
+        )
+        # With no pretrained encoder it hardly knows sizes, and a longer lens would only mislead it.
+        self.focal_power = nn.Parameter(torch.zeros(()))
         self.add_heads(max(widths[0] // 4, 4), widths[_LEVELS_IN_A_PATCH - 1])
+        # From zero, these few weights all take one sign, and stay too small to span a room.
+        nn.init.normal_(self.depth.weight, std=0.2)
 
     def features(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        maps = [image]
+        # Height in the picture is the first clue to depth, and convolutions are slow to find it.
+        rows = torch.ones_like(image[:, :1]).cumsum(2, dtype=torch.float32)
+        maps = [torch.cat([image, 4 * rows / rows[:, :, -1:] - 2], dim=1)]
         for level, down in enumerate(self.downs):
             maps.append(
                 down(_resized(maps[-1], _GRID) if level == _LEVELS_IN_A_PATCH else maps[-1])

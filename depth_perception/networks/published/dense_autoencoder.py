@@ -16,6 +16,8 @@ from depth_perception.networks.published.base import (
 
 class DenseAutoencoder(PublishedNetwork):
     hub_ids: Mapping[str, str] = {"encoder": "timm/densenet169.tv_in1k"}
+    # Its joined feature maps differ so much in range that one scale for all would spoil depth.
+    keeps_float_inputs = True
 
     def __init__(self, shape: PublishedShape) -> None:
         super().__init__(shape)

@@ -45,7 +45,6 @@ class PublishedNetwork(ColourNetwork):
     def __init__(self, shape: PublishedShape) -> None:
         super().__init__()
         self.patches, self.patch = shape.patches, shape.patch
-        self.focal_power: float | Tensor = 1.0
 
     def add_heads(self, decoded: int, encoded: int) -> None:
         """For the channels of the two tensors that `features` gives."""
@@ -66,7 +65,7 @@ class PublishedNetwork(ColourNetwork):
         zoom = rays[:, 3:, :1, :1] - 0.5 * math.log(self.patches / 192)
         # Depth needs more precision than bfloat16 has.
         with torch.autocast(image.device.type, enabled=False):
-            log_depth = self.depth(decoded.float()) + self.focal_power * zoom + 1.0
+            log_depth = self.depth(decoded.float()) + zoom + 1.0
         # Sigma only watches, so that the paper's loss alone shapes the network.
         log_sigma = self.sigma(functional.avg_pool2d(decoded.detach(), 2)) - 1.5
         return DepthOutput(log_depth, log_sigma, self.doubt.outdoors(scene)), scene

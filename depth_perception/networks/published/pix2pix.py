@@ -1,10 +1,12 @@
 """A U-Net generator and its PatchGAN discriminator (Isola et al., 2017)."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from depth_perception.networks.published.base import PublishedNetwork, PublishedShape
+from depth_perception.networks.published.base import PublishedNetwork, PublishedShape, resnet
 
 _WIDTHS = (1, 2, 4, 8, 8, 8, 8, 8)
 _LEVELS_IN_A_PATCH = 5
@@ -12,39 +14,39 @@ _GRID = (8, 8)
 
 
 class Pix2pix(PublishedNetwork):
-    """The three coarsest levels see the 8x8 grid of a 256-pixel square, whatever the image's shape."""
+    """The first five levels are a ResNet-18: from scratch, a CPU's budget gives only the mean depth.
 
+    The three coarsest see the 8x8 grid of a 256-pixel square, whatever the image's shape.
+    """
+
+    hub_ids: Mapping[str, str] = {"encoder": "timm/resnet18.a1_in1k"}
     cells = 32
 
     def __init__(self, shape: PublishedShape) -> None:
         super().__init__(shape)
         widths = [shape.width // max(_WIDTHS) * factor for factor in _WIDTHS]
+        self.encoder, encoded = resnet("resnet18", shape.tiny)
+        encoded = [*encoded, *widths[_LEVELS_IN_A_PATCH:]]
         self.downs = nn.ModuleList(
-            _down(given, made, 0 < level < len(widths) - 1)
-            for level, (given, made) in enumerate(zip([4, *widths], widths, strict=False))
+            _down(encoded[level - 1], encoded[level], level < len(widths) - 1)
+            for level in range(_LEVELS_IN_A_PATCH, len(widths))
         )
-        joined = [2 * width for width in widths[:-1]] + widths[-1:]
+        joined = [own + skip for own, skip in zip([*widths[:-1], 0], encoded, strict=True)]
         self.ups = nn.ModuleList(
             _up(given, made, dropout=0.5 if level < 3 else 0.0)
             for level, (given, made) in enumerate(zip(joined[::-1], widths[-2::-1], strict=False))
         )
-        self.last = nn.Sequential(
-            nn.ConvTranspose2d(joined[0], max(widths[0] // 4, 4), 4, 2, 1), nn.LeakyReLU(0.2)
-        )
-        # With no pretrained encoder it hardly knows sizes, and a longer lens would only mislead it.
-        self.focal_power = nn.Parameter(torch.zeros(()))
-        self.add_heads(max(widths[0] // 4, 4), widths[_LEVELS_IN_A_PATCH - 1])
+        last = max(widths[0] // 4, 4)
+        self.last = nn.Sequential(nn.ConvTranspose2d(joined[0], last, 4, 2, 1), nn.LeakyReLU(0.2))
+        self.add_heads(last, encoded[_LEVELS_IN_A_PATCH - 1])
         # From zero, these few weights all take one sign, and stay too small to span a room.
         nn.init.normal_(self.depth.weight, std=0.2)
 
     def features(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        # Height in the picture is the first clue to depth, and convolutions are slow to find it.
-        rows = torch.ones_like(image[:, :1]).cumsum(2, dtype=torch.float32)
-        maps = [torch.cat([image, 4 * rows / rows[:, :, -1:] - 2], dim=1)]
-        for level, down in enumerate(self.downs):
-            maps.append(
-                down(_resized(maps[-1], _GRID) if level == _LEVELS_IN_A_PATCH else maps[-1])
-            )
+        maps = [image, *self.encoder(image)]
+        for down in self.downs:
+            is_first = len(maps) == _LEVELS_IN_A_PATCH + 1
+            maps.append(down(_resized(maps[-1], _GRID) if is_first else maps[-1]))
         decoded = maps[-1]
         for level, up in zip(range(len(self.ups), 0, -1), self.ups, strict=True):
             decoded = up(decoded)

@@ -45,7 +45,7 @@ class ParallaxScale:
                 ratios, parallax = _triangulated(sight, keyframe)
                 if len(ratios) >= _FEWEST_CORNERS:
                     opinions.append(
-                        (np.log(np.median(ratios)), (_POSE_ERROR / np.median(parallax)) ** 2)
+                        (np.log(np.median(ratios)), (_POSE_ERROR / float(np.median(parallax))) ** 2)
                     )
         logs, variances = np.transpose(opinions)
         factor = math.exp(np.average(logs, weights=1 / variances))

@@ -41,4 +41,8 @@ def load_checkpoint(
         state.setdefault(int(index), {})[name] = tensors.pop(key)
     modules.load_state_dict(tensors)
     optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
+    # The file is in plain order, and a fused optimiser takes its state to be laid out as the weight is.
+    for weight, own in optimiser.state.items():
+        for name in (name for name in own if own[name].ndim > 1):
+            own[name] = torch.empty_like(weight).copy_(own[name])
     return int(saved["step"])

@@ -1,13 +1,13 @@
 """A trained network, whichever runtime runs it."""
 
 import abc
-import contextlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from depth_perception.arrays import Array
+from depth_perception.atomic import make_writable
 from depth_perception.errors import WeightsError
 
 Shape = tuple[int | None, ...]
@@ -53,6 +53,4 @@ def cache_folder() -> Path | None:
     folder = Path(
         os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "depth_perception"
     )
-    with contextlib.suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    return folder if os.access(folder, os.W_OK) else None
+    return folder if make_writable(folder) else None

@@ -11,6 +11,7 @@ from pathlib import Path
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
+from depth_perception.atomic import make_writable
 from depth_perception.ros.dds import large_message_settings
 
 
@@ -42,7 +43,5 @@ def _find_log_folder() -> None:
     if os.environ.get("ROS_LOG_DIR"):
         return
     folder = Path(os.path.expanduser(os.environ.get("ROS_HOME") or "~/.ros"), "log")
-    with contextlib.suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    if not os.access(folder, os.W_OK):
+    if not make_writable(folder):
         os.environ["ROS_LOG_DIR"] = tempfile.mkdtemp(prefix="ros_log_")

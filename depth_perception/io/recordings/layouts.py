@@ -63,6 +63,11 @@ def read_rows(path: Path) -> list[list[str]]:
     return [words for line in lines if (words := line.split()) and not words[0].startswith("#")]
 
 
+def read_poses(path: Path) -> dict[str | int, Floats]:
+    """Lines of a frame's name and its row-major 4x4 matrix."""
+    return read_table(path, lambda words: np.array(words, float).reshape(4, 4))
+
+
 def pictures_in(folder: Path) -> dict[str, Path]:
     """By name, in natural order. Pictures that differ only in suffix keep it in their name."""
     files = sorted(folder.glob("[!.]*"), key=natural_order)
@@ -77,7 +82,7 @@ def _standard_items(root: Path) -> list[Item]:
         pictures_in(root / name) for name in ("depth", "raw", "mask", "label")
     )
     stamps = read_table(root / "timestamps.txt", lambda words: nanoseconds(words[0]))
-    poses = read_table(root / "poses.txt", lambda words: np.array(words, float).reshape(4, 4))
+    poses = read_poses(root / "poses.txt")
     calibration = Calibration(root / "camera.json") if (root / "camera.json").exists() else None
     items = []
     for name, picture in pictures_in(colour).items():

@@ -51,7 +51,7 @@ class Pix2pix(PublishedNetwork):
         for level, up in zip(range(len(self.ups), 0, -1), self.ups, strict=True):
             decoded = up(decoded)
             if level == _LEVELS_IN_A_PATCH:
-                # The encoder's own sizes are nested divisions, over which the exporter takes minutes.
+                # Simpler for the exporter than the encoder's own sizes, which are nested divisions.
                 decoded = _resized(decoded, tuple(side // self.patch for side in image.shape[2:]))
             decoded = torch.cat([decoded, maps[level]], dim=1)
         return self.last(decoded), maps[_LEVELS_IN_A_PATCH]

@@ -1,7 +1,7 @@
 """A shared encoder and decoder, a context-aware merger and a refiner (after Xie et al., 2019).
 
-The paper's decoder starts from one code a picture. With a few hundred meshes that only recalls them,
-so here it starts from the picture's features along their rays, and from the visual hull.
+The paper's decoder starts from one code a picture. A few hundred meshes are little to learn that
+from, so here it starts from the picture's features along their rays, and from the visual hull.
 """
 
 import torch

@@ -9,7 +9,7 @@ from depth_perception.arrays import Floats
 from depth_perception.errors import InputError, TransformError
 from depth_perception.frame import Frame
 from depth_perception.io.recordings import Recording
-from depth_perception.io.recordings.layouts import nanoseconds, read_rows, read_table
+from depth_perception.io.recordings.layouts import nanoseconds, read_poses, read_rows, read_table
 from depth_perception.io.transform_tree import Trajectory
 from depth_perception.reconstruction.config import SceneConfig
 
@@ -52,7 +52,7 @@ def _from_file(path: Path) -> PoseSource:
             "`seconds x y z qx qy qz qw`, or a frame's name and its 4x4 camera-to-world matrix"
         )
     if len(rows[0]) == 17:
-        by_name = read_table(path, lambda words: np.array(words, float).reshape(4, 4))
+        by_name = read_poses(path)
         return lambda name, frame: by_name.get(name)
     trajectory = Trajectory()
     for stamp_ns, values in read_table(

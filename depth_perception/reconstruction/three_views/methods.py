@@ -9,6 +9,7 @@ from scipy import ndimage, special
 from depth_perception.arrays import Floats
 from depth_perception.backends.trained import TrainedOptions
 from depth_perception.errors import ConfigError
+from depth_perception.geometry.poses import transform_points
 from depth_perception.inference.model import Model
 from depth_perception.reconstruction.config import MethodConfig
 from depth_perception.reconstruction.three_views import inputs
@@ -45,13 +46,12 @@ def _by_depth(model: Model, hull: Hull) -> Shape:
     relief = model(images=inputs.depth_inputs(hull)["images"][None])["relief"][0]
     distances = hull.fine.copy()
     near = np.nonzero(distances > -FINE / 16)
-    points = np.stack([*near, np.ones_like(near[0])], axis=1).astype(np.float32)
+    points = transform_points(hull.cube.world_from_grid(FINE), np.stack(near, 1).astype(np.float32))
     for view, surface in zip(hull.views, relief, strict=True):
-        seen = points @ (view.projection @ hull.cube.world_from_grid(FINE)).T.astype(np.float32)
-        u, v = np.rint(seen[:, :2] / seen[:, 2:]).astype(int).clip(0, len(surface) - 1).T
+        v, u, depth = view.project(points)
         # At an edge the nearer depth stands, so that nothing is cut from the rim.
         surface = cv2.erode(surface, np.ones((3, 3), np.uint8))
-        behind = (seen[:, 2] - view.depth_of(hull.cube)) / hull.cube.side - surface[v, u]
+        behind = (depth - view.depth_of(hull.cube)) / hull.cube.side - surface[v, u]
         distances[near] = np.minimum(distances[near], behind * FINE)
     return Shape(hull, _without_crumbs(distance_to_occupancy(distances)), relief)
 

@@ -26,10 +26,9 @@ class Shape:
     relief: Floats | None = None
     """Each view's depth, from a method that gives it."""
 
-    def voxels(self, resolution: int = 32, threshold: float = THRESHOLD) -> Mask:
-        if resolution <= len(self.occupancy):
-            return coarsened(self.occupancy, resolution) > threshold
-        return coarsened(self._fine(), resolution) > threshold
+    def voxels(self, resolution: int = 32) -> Mask:
+        grid = self.occupancy if resolution <= len(self.occupancy) else self._fine()
+        return coarsened(grid, resolution) > THRESHOLD
 
     def mesh(self) -> Mesh:
         """Closed, and coloured from the pictures. Where it meets a silhouette it has all their detail."""
@@ -64,14 +63,13 @@ def _colours(vertices: Floats, normals: Floats, hull: Hull) -> Bytes:
     """A blend that favours the views which see and face each vertex."""
     total, weights = np.zeros(vertices.shape), np.zeros((len(vertices), 1))
     for view in hull.views:
-        seen = vertices @ view.projection[:, :3].T + view.projection[:, 3]
-        u, v = np.rint(seen[:, :2] / seen[:, 2:]).astype(int).clip(0, view.camera.width - 1).T
+        v, u, depth = view.project(vertices)
         # The outline's own pixels are mixed with the background.
         core = cv2.erode(view.mask.view(np.uint8), np.ones((3, 3), np.uint8))
         trust = np.where(core[v, u], 1, np.where(view.mask[v, u], 1e-3, 1e-6))
         nearest = np.full(view.mask.shape, np.inf, np.float32)
-        np.minimum.at(nearest, (v, u), seen[:, 2])
-        behind = seen[:, 2] - cv2.erode(nearest, np.ones((3, 3), np.uint8))[v, u]
+        np.minimum.at(nearest, (v, u), depth)
+        behind = depth - cv2.erode(nearest, np.ones((3, 3), np.uint8))[v, u]
         trust *= np.exp(-(behind / hull.cube.side * 25).clip(0, 8))
         weight = (trust * np.exp(-4 * normals @ view.pose[:3, 2]))[:, None]
         total, weights = total + weight * view.rgb[v, u], weights + weight

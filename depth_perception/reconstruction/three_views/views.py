@@ -64,6 +64,13 @@ class View:
             depth = depth / (row[0] * x + row[1] * y[:, None] + row[2])
         return View(camera, rgb, cover > 100, pose, depth)
 
+    def project(self, points: Floats) -> tuple[Array, Array, Floats]:
+        """Of Nx3 points of the world: the nearest row and column in the picture, and the depth."""
+        seen = transform_points(self.projection, points)
+        pixels = np.rint(seen[:, 1::-1] / seen[:, 2:]).astype(int)
+        rows, columns = pixels.clip(0, np.subtract(self.camera.shape, 1)).T
+        return rows, columns, seen[:, 2]
+
     def depth_of(self, cube: Cube) -> float:
         return float(transform_points(np.linalg.inv(self.pose), np.array(cube.centre))[2])
 

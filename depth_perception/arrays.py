@@ -45,3 +45,10 @@ def _compile(function: Function, **options: bool) -> Function:
 def neighbours(index: int | np.uint32, size: int) -> tuple[np.uint32, np.uint32]:
     """The indices on either side, held inside the image. Unsigned ones need no check for wrapping."""
     return np.uint32(max(int(index) - 1, 0)), np.uint32(min(int(index) + 1, size - 1))
+
+
+@bare_kernel
+def copy_line(target: Floats, source: Floats) -> None:
+    """Numba's slice assignment is several times as slow."""
+    for index in range(len(source)):
+        target[index] = source[index]

@@ -6,7 +6,7 @@ differences, and one that spans a jump or a hole is left out, so planes and jump
 
 import numpy as np
 
-from depth_perception.arrays import Floats, bare_kernel, kernel
+from depth_perception.arrays import Floats, bare_kernel, copy_line, kernel
 
 BANDS = 5
 
@@ -67,26 +67,32 @@ def inverse_depth(depth: Floats) -> Floats:
 
 @kernel
 def _split(inverse: Floats, constant: float, slope: float, limits: Floats, out: Floats) -> None:
+    """Each band trails the one before and keeps only the rows in its reach, which stay in the cache."""
     height, width = inverse.shape
-    smooth, across = inverse.copy(), np.empty_like(inverse)
-    detail = np.zeros(width + 1, np.float32)
-    for band in range(BANDS):
-        reach = 1 << band
-        a, b, inner = constant * limits[band], slope * limits[band], max(width - 2 * reach, 0)
-        for row in range(height):
-            line, target = smooth[row], across[row]
+    line, detail = np.empty(width, np.float32), np.zeros(width + 1, np.float32)
+    kept = np.empty((2, BANDS, 2**BANDS + 1, width), np.float32)
+    for front in range(height + 2**BANDS - 1):
+        row = front
+        if row < height:
+            copy_line(line, inverse[row])
+        for band in range(BANDS):
+            reach = 1 << band
+            a, b, inner = constant * limits[band], slope * limits[band], max(width - 2 * reach, 0)
+            given, across = kept[0, band, : reach + 1], kept[1, band, : 2 * reach + 1]
+            if 0 <= row < height:
+                copy_line(given[row % len(given)], line)
+                target = across[row % len(across)]
+                copy_line(target, line)
+                _smooth_line(line[:inner], line[reach:], line[2 * reach :], a, b, target[reach:])
+            row -= reach
+            if not 0 <= row < height:
+                continue
+            step = reach if reach <= row < height - reach else 0
+            above, below = across[(row - step) % len(across)], across[(row + step) % len(across)]
+            here, before = across[row % len(across)], given[row % len(given)]
+            _smooth_line(above, here, below, a, b, line)
             for column in range(width):
-                target[column] = line[column]
-            _smooth_line(line[:inner], line[reach:], line[2 * reach :], a, b, target[reach:])
-        for row in range(height):
-            line, before = across[row], smooth[row]
-            for column in range(width):
-                detail[column] = before[column]
-            is_inner = reach <= row < height - reach
-            above, below = (across[row - reach], across[row + reach]) if is_inner else (line, line)
-            _smooth_line(above, line, below, a, b, before)
-            for column in range(width):
-                change = (before[column] - detail[column]) / (constant + slope * line[column])
+                change = (line[column] - before[column]) / (constant + slope * here[column])
                 change = change if band else abs(change)
                 detail[column] = change if change == change else np.float32(0)
             halved = out[band, row // 2]

@@ -8,7 +8,7 @@ import numpy as np
 from depth_perception.arrays import Bytes, Floats, kernel
 from depth_perception.geometry.bands import BANDS, inverse_depth, noise_level, split_into_bands
 from depth_perception.geometry.small_holes import fill_small_holes
-from depth_perception.geometry.steered_smoothing import LARGEST_CORRECTION, smooth
+from depth_perception.geometry.steered_smoothing import smooth
 
 DEPTH_FEATURES = BANDS + 2
 _STRIDE = 16
@@ -19,8 +19,8 @@ _USUAL_RELATIVE_NOISE = 0.004
 class DenoisingInput:
     depth: Floats
     inverse: Floats
-    noise: Floats
-    """The deviation of `inverse` at each pixel."""
+    level: Floats
+    """From `noise_level`."""
     features: Floats
     """At half size, padded to whole strides: the bands, then 1 where measured and -1 where filled,
     the log of the relative noise, and brightness (0 with no picture)."""
@@ -39,24 +39,23 @@ class DenoisingInput:
         features = np.zeros((DEPTH_FEATURES + 1, *half[::-1]), np.float32)
         split_into_bands(inverse, level, features)
         _add_known(features[BANDS], measured, inverse)
-        relative = np.log(
-            (level[0] / inverse[::2, ::2] + level[1]) * np.float32(1 / _USUAL_RELATIVE_NOISE)
-        )
-        np.copyto(
-            features[-2, : len(relative), : relative.shape[1]], relative, where=relative == relative
-        )
+        _set_relative_noise(features[BANDS + 1], inverse, level)
+        np.log(features[BANDS + 1], out=features[BANDS + 1])
         if rgb is not None:
             grey = cv2.copyMakeBorder(
                 cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), 0, below, 0, right, cv2.BORDER_REPLICATE
             )
             np.multiply(cv2.resize(grey, half), np.float32(4 / 255), out=features[-1])
-        return cls(depth, inverse, level[0] + level[1] * inverse, features)
+        return cls(depth, inverse, level, features)
+
+    @property
+    def noise(self) -> Floats:
+        """The deviation of `inverse` at each pixel."""
+        return self.level[0] + self.level[1] * self.inverse
 
     def corrected(self, strengths: Floats, tightness: Floats, free: Floats) -> Floats:
         """Metres, given a network's maps: two that steer the smoothing, and a term added after it."""
-        size = (2 * self.features.shape[2], 2 * self.features.shape[1])
-        smoothed = smooth(self.inverse, self.noise, strengths, tightness, size)
-        return _bounded(self.depth, self.inverse, self.noise, smoothed, cv2.resize(free[0], size))
+        return smooth(self.depth, self.inverse, self.level, strengths, tightness, free[0])
 
 
 @kernel
@@ -71,19 +70,12 @@ def _add_known(halved: Floats, measured: Floats, inverse: Floats) -> None:
 
 
 @kernel
-def _bounded(
-    depth: Floats, inverse: Floats, noise: Floats, smoothed: Floats, free: Floats
-) -> Floats:
-    """No pixel moves further than its noise allows. NaN and infinities stay as they are."""
-    result = np.empty_like(depth)
-    for row in range(depth.shape[0]):
-        for column in range(depth.shape[1]):
-            before, deviation = inverse[row, column], noise[row, column]
-            most = min(np.float32(LARGEST_CORRECTION) * deviation, np.float32(0.2) * before)
-            change = min(
-                max(smoothed[row, column] - before + deviation * free[row, column], -most), most
-            )
-            result[row, column] = (
-                np.float32(1) / (before + change) if before > 0 else depth[row, column]
-            )
-    return result
+def _set_relative_noise(halved: Floats, inverse: Floats, level: Floats) -> None:
+    """Over the usual; 1 where depth is unknown."""
+    halved[:] = 1
+    constant, slope = level / np.float32(_USUAL_RELATIVE_NOISE)
+    for row in range((len(inverse) + 1) // 2):
+        out, line = halved[row], inverse[2 * row]
+        for column in range((len(line) + 1) // 2):
+            relative = constant / line[2 * column] + slope
+            out[column] = relative if relative == relative else np.float32(1)

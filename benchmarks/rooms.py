@@ -12,7 +12,7 @@ from depth_perception.camera.view import resize_nearest
 from depth_perception.config import SourceConfig
 from depth_perception.geometry.floor import fit_floor, level_pose
 from depth_perception.geometry.poses import mounted_pose
-from depth_perception.io.images import read_unchanged
+from depth_perception.images import read_unchanged
 from depth_perception.io.recordings.folder import Folder
 
 TRUSTED = np.zeros((480, 640), bool)

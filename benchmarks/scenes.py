@@ -29,8 +29,8 @@ def run(data: Path) -> Iterator[Figure]:
         recorded = [frame.pose for frame in frames]
         yield from _left_out(f"{name}, sensor", frames, "passthrough", recorded, bar=2)
         yield from _left_out(f"{name}, colour alone", frames, "mono", recorded)
-        tracker, pipeline = Fusion(tracks=True), Pipeline(load_backend("passthrough"))
-        tracked = [tracker.add(pipeline(frame)) for frame in frames]
+        tracker, pipeline = Fusion(), Pipeline(load_backend("passthrough"))
+        tracked = [tracker.track(pipeline(frame)) for frame in frames]
         yield Figure(f"{name}: tracked by odometry", 100 * tracker.volume.frames / len(frames), "%")
         yield from _left_out(f"{name}, sensor and odometry", frames, "passthrough", tracked)
         yield from _overhead(name, frames)

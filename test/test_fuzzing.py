@@ -15,8 +15,8 @@ from support.files import camera_records, random_images, write_bag, write_folder
 
 from depth_perception import Camera
 from depth_perception.errors import DepthPerceptionError
+from depth_perception.images import encode_picture
 from depth_perception.io.codec import message_to_depth, message_to_rgb
-from depth_perception.io.images import encode_picture
 from depth_perception.io.navigation_messages import message_to_points
 from depth_perception.io.recordings import open_recording
 

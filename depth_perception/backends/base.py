@@ -1,23 +1,16 @@
 """What a backend is: a chain of one or more stages behind rectification."""
 
 import abc
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from depth_perception.backends.merging import under_sensor
 from depth_perception.config import RuntimeConfig
+from depth_perception.cores import useful_threads
 from depth_perception.errors import InputError
 from depth_perception.frame import Estimate, Frame
 from depth_perception.options import option
-
-# Networks this small gain nothing from more.
-MOST_THREADS = 4
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
@@ -30,7 +23,7 @@ class StageOptions(RuntimeConfig):
 
     @property
     def thread_count(self) -> int:
-        return self.threads or min(usable_cores(), MOST_THREADS)
+        return self.threads or useful_threads()
 
 
 class Stage(abc.ABC):

@@ -44,14 +44,11 @@ def load_backend(name: str = "mono", **options: object) -> Backend:
     return Backend(",".join(classes), stages)
 
 
-def load_configured(
-    config: BackendConfig, has_depth: bool, scoped: Mapping[str, object]
-) -> Backend:
+def load_configured(config: BackendConfig, scoped: Mapping[str, object]) -> Backend:
     """The backend that a node's or a command's settings ask for."""
     weights = {"weights": config.weights} if config.weights else {}
-    name = config.backend or default_backend(has_depth)
     shared = {spec.name: getattr(config, spec.name) for spec in describe(RuntimeConfig)}
-    return load_backend(name, **{**scoped, **weights, **shared})
+    return load_backend(config.backend, **{**scoped, **weights, **shared})
 
 
 def default_backend(has_depth: bool) -> str:

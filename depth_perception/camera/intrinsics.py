@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from depth_perception.arrays import Floats
+from depth_perception.arrays import Array, Floats, Mask
 from depth_perception.errors import CalibrationError
 
 FISHEYE = "equidistant"
@@ -122,6 +122,16 @@ class Camera:
         x = (np.arange(self.width) - self.cx) / self.fx
         y = (np.arange(self.height) - self.cy) / self.fy
         return x.astype(np.float32), y.astype(np.float32)
+
+    def slopes_at(self, pixels: Array) -> Floats:
+        """Nx2 columns and rows to x/z and y/z."""
+        return (pixels - [self.cx, self.cy]) / [self.fx, self.fy]
+
+    def pixels_along(self, slopes: Floats) -> tuple[Array, Array, Mask]:
+        """Nx2 of x/z and y/z to the nearest rows and columns, and which are in view; 0 for others."""
+        u, v = np.rint(slopes * [self.fx, self.fy] + [self.cx, self.cy]).T
+        inside = (u >= 0) & (u < self.width) & (v >= 0) & (v < self.height)
+        return np.where(inside, v, 0).astype(int), np.where(inside, u, 0).astype(int), inside
 
     def resized(self, width: int, height: int) -> Camera:
         """The camera of this one's image after `cv2.resize`."""

@@ -55,9 +55,9 @@ def run(arguments: argparse.Namespace) -> None:
     with needs_extra("recordings"):
         from tqdm import tqdm
 
-        from depth_perception.io.capture import Capture
+        from depth_perception.io.capture import FrameKeeper
 
-    capture = Capture(arguments.out, config)
+    capture = FrameKeeper(arguments.out, config)
     loads = _recorded(arguments.input, config) if arguments.input else _live(arguments, config)
     # Ctrl-C is how a camera's capture ends.
     with contextlib.closing(loads), contextlib.suppress(KeyboardInterrupt):

@@ -93,7 +93,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _save(scene: "RecordedScene", mesh: "Mesh", kind: str, out: Path, picture: Path) -> None:
     from depth_perception.atomic import write_file
-    from depth_perception.io.images import encode_picture
+    from depth_perception.images import encode_picture
     from depth_perception.io.mesh_writer import save_mesh
     from depth_perception.reconstruction.scenes.preview import preview
 

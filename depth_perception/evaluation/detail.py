@@ -3,13 +3,13 @@
 import functools
 from typing import Any
 
-import cv2
 import numpy as np
 from skimage import metrics
 
-from depth_perception.arrays import Floats, Mask
+from depth_perception.arrays import Floats
 from depth_perception.camera import Camera
 from depth_perception.errors import WeightsError, needs_extra
+from depth_perception.geometry.masks import grown
 from depth_perception.geometry.surface import depth_to_boundaries, depth_to_normals
 
 _EDGE_TOLERANCE_PX = 2
@@ -22,8 +22,8 @@ def edge_metrics(depth: Floats, truth: Floats) -> dict[str, float]:
     true = depth_to_boundaries(truth)
     if not true.any():
         return {}
-    precision = _widened(true)[found].mean() if found.any() else 0.0
-    recall = _widened(found)[true].mean()
+    precision = grown(true, _EDGE_TOLERANCE_PX)[found].mean() if found.any() else 0.0
+    recall = grown(found, _EDGE_TOLERANCE_PX)[true].mean()
     return {"edge_f1": float(2 * precision * recall / (precision + recall or 1))}
 
 
@@ -63,11 +63,6 @@ def picture_metrics(depth: Floats, truth: Floats, with_lpips: bool = False) -> d
     if with_lpips:
         figures["lpips"] = _lpips(depth / peak, truth / peak)
     return {name: float(value) for name, value in figures.items() if np.isfinite(value)}
-
-
-def _widened(mask: Mask) -> Mask:
-    side = 2 * _EDGE_TOLERANCE_PX + 1
-    return cv2.dilate(mask.view(np.uint8), np.ones((side, side), np.uint8)).view(bool)
 
 
 def _lpips(first: Floats, second: Floats) -> float:

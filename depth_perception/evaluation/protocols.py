@@ -13,7 +13,7 @@ from depth_perception.camera.rectification import rectifier
 from depth_perception.camera.view import resize_nearest
 from depth_perception.errors import ConfigError, InputError
 from depth_perception.evaluation.config import ScoringConfig
-from depth_perception.io.images import read_mask
+from depth_perception.images import read_mask
 from depth_perception.io.recordings import Sample
 from depth_perception.io.recordings.layouts import pictures_in
 from depth_perception.rendering.sensor_noise import SENSORS, add_sensor_noise

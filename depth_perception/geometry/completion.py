@@ -96,7 +96,9 @@ def shrink_depth(depth: Floats, stride: int) -> Floats:
     """Each block's mean finite depth, or NaN. Across a jump it is the mean of the near side."""
     rows, columns = -(-depth.shape[0] // stride), -(-depth.shape[1] // stride)
     small = np.empty((rows, columns), np.float32)
-    nearest, total, count = np.empty((3, depth.shape[1]), np.float32)
+    # By index: unpacking would lose their layout, and the loops their vector registers.
+    lines = np.empty((3, depth.shape[1]), np.float32)
+    nearest, total, count = lines[0], lines[1], lines[2]
     for row in range(rows):
         nearest[:], total[:], count[:] = np.inf, 0, 0
         for y in range(row * stride, min(row * stride + stride, depth.shape[0])):

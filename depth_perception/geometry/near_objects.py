@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from depth_perception.arrays import Array, Bytes, Mask
+from depth_perception.geometry.masks import grown
 
 # A hand half a metre away fills more of any ordinary view than this.
 _SMALLEST_SHARE = 0.035
@@ -29,7 +30,7 @@ def object_holes(holes: Mask, colours: Bytes, fixtures: Mask) -> Mask:
         if stats[label, cv2.CC_STAT_AREA] < _SMALLEST_SHARE * holes.size:
             continue
         core = labels == label
-        inside, around = colours[core], colours[_grown(core, 2) & ~holes]
+        inside, around = colours[core], colours[grown(core, 2) & ~holes]
         own = np.median(inside, axis=0)
         if not len(around) or fixtures[core].mean() > 0.5:
             continue
@@ -41,7 +42,7 @@ def object_holes(holes: Mask, colours: Bytes, fixtures: Mask) -> Mask:
             _, pieces = cv2.connectedComponents(
                 (core | (holes & _is_like(colours, own))).view(np.uint8)
             )
-            found |= _grown(pieces == pieces[core][0], 2)
+            found |= grown(pieces == pieces[core][0], 2)
     return found
 
 
@@ -53,7 +54,3 @@ def _is_like(colours: Array, own: Array) -> Mask:
     return (hue_change < _OTHER_COLOUR) & (
         np.abs(np.log(brightness[..., 0] / own.sum())) < np.log(_OTHER_BRIGHTNESS)
     )
-
-
-def _grown(mask: Mask, cells: int) -> Mask:
-    return cv2.dilate(mask.view(np.uint8), np.ones((2 * cells + 1,) * 2, np.uint8)).view(bool)

@@ -5,12 +5,13 @@ import numpy as np
 
 from depth_perception.arrays import Array, Bytes, Floats, bare_kernel
 from depth_perception.camera.view import shrink
+from depth_perception.geometry.masks import grown
 
 _CELLS = 80
 _FRAMES = 6
 _LEAST_CHANGE, _SURE_CHANGE = 3.0, 10.0
 _MOVING_CAMERA_SHARE = 0.15
-_AROUND_A_CHANGE = np.ones((9, 9), np.uint8)
+_CELLS_AROUND_A_CHANGE = 4
 _LARGEST_LAG = 1.03
 _JUMP = 1.1
 
@@ -49,7 +50,7 @@ class Steadier:
         # A bare wall looks the same from nearer, so a moving camera is never steadied.
         if np.count_nonzero(changed) > _MOVING_CAMERA_SHARE * changed.size:
             return None
-        return cv2.dilate(changed.view(np.uint8), _AROUND_A_CHANGE)
+        return grown(changed, _CELLS_AROUND_A_CHANGE)
 
 
 @bare_kernel

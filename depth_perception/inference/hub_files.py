@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from depth_perception.errors import WeightsError, needs_extra
-from depth_perception.weights import quieten_hub
+from depth_perception.weights.hub import quieten_hub
 
 # Published files lack these, which no prediction passes through.
 _UNUSED = re.compile(r"mask_token|fusion_stage\.layers\.0\.residual_layer1")

@@ -9,7 +9,7 @@ import numpy as np
 
 from depth_perception.arrays import Array
 from depth_perception.inference.model import Model, Resources, cache_folder, damaged
-from depth_perception.weights import HEADER_KEY, read_header
+from depth_perception.weights.header import HEADER_KEY, read_header
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 

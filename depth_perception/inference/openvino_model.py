@@ -13,7 +13,7 @@ from depth_perception.arrays import Array
 from depth_perception.atomic import replacing
 from depth_perception.inference.model import Model, Resources, cache_folder, damaged
 from depth_perception.memory import return_freed_memory
-from depth_perception.weights import HEADER_KEY, read_header
+from depth_perception.weights.header import HEADER_KEY, read_header
 
 # Importing OpenVINO sends a usage event unless this is set first.
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"

@@ -12,9 +12,9 @@ from typing import TypeVar
 import cv2
 from tqdm import tqdm
 
-from depth_perception.backends.base import MOST_THREADS, usable_cores
-from depth_perception.backends.registry import load_configured
+from depth_perception.backends.registry import default_backend, load_configured
 from depth_perception.config import BackendConfig, PipelineConfig
+from depth_perception.cores import useful_threads
 from depth_perception.errors import InputError
 from depth_perception.frame import Estimate
 from depth_perception.io.recordings import Entry, Recording, Sample
@@ -47,12 +47,13 @@ class Batch:
         scoped: Mapping[str, object],
     ) -> None:
         self._recording = recording
-        cores = min(usable_cores(), MOST_THREADS)
+        cores = useful_threads()
         is_short = recording.is_endless or (recording.length or 1e9) < _FRAMES_WORTH_A_WORKER
         self.threads = config.threads or (cores if is_short else 1)
         self._workers = 1 if is_short else max(cores // self.threads, 1)
-        config = dataclasses.replace(config, threads=self.threads)
-        self.backend = load_configured(config, has_depth, {**scoped, "streams": self._workers})
+        name = config.backend or default_backend(has_depth)
+        config = dataclasses.replace(config, backend=name, threads=self.threads)
+        self.backend = load_configured(config, {**scoped, "streams": self._workers})
         self.skipped = 0
         if self._workers > 1:
             # Every core has a frame of its own, so OpenCV's pool would only spin.

@@ -20,7 +20,7 @@ _THUMBNAIL = (32, 24)
 _REMEMBERED = 200
 
 
-class Capture:
+class FrameKeeper:
     """The folder is whole after every frame, so a capture may be cut off at any time."""
 
     def __init__(self, out: Path, config: CaptureConfig) -> None:

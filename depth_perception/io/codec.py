@@ -9,7 +9,7 @@ import numpy as np
 from depth_perception.arrays import Array, Bytes, Floats, Mask
 from depth_perception.errors import InputError
 from depth_perception.geometry.units import clean_metres, counts_to_metres
-from depth_perception.io.images import check_size, decode_picture
+from depth_perception.images import check_size, decode_picture
 from depth_perception.io.rvl import decode_rvl
 
 

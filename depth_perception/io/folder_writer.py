@@ -8,7 +8,7 @@ from depth_perception.atomic import refuse_filled, write_file
 from depth_perception.camera import Camera
 from depth_perception.camera.calibration import camera_fields
 from depth_perception.geometry.units import metres_to_millimetres
-from depth_perception.io.images import encode_picture
+from depth_perception.images import encode_picture
 
 _FORMAT = 1
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from depth_perception.arrays import Array, Bytes, kernel
 from depth_perception.errors import InputError
-from depth_perception.io.images import check_size
+from depth_perception.images import check_size
 
 
 def decode_rvl(data: Bytes, source: str) -> Array:

@@ -13,8 +13,8 @@ from depth_perception.camera import Camera
 from depth_perception.camera.calibration import camera_fields
 from depth_perception.errors import OutputError, needs_extra
 from depth_perception.geometry.units import metres_to_millimetres
+from depth_perception.images import encode_picture
 from depth_perception.io.batch import Processed
-from depth_perception.io.images import encode_picture
 from depth_perception.io.object_messages import json_lines
 from depth_perception.io.pictures import side_by_side
 from depth_perception.io.ply import encode_ply

@@ -92,12 +92,9 @@ class ScaleAnchor:
 def scale_by_ranges(depth: Floats, camera: Camera, points: Floats) -> float | None:
     """The median ratio of Nx3 measured points' depth to the image's, if enough of them agree."""
     points = points[np.isfinite(points).all(axis=1) & (points[:, 2] > 0.05)]
-    u, v = np.rint(
-        points[:, :2] / points[:, 2:] * [camera.fx, camera.fy] + [camera.cx, camera.cy]
-    ).T
-    seen = (u >= 0) & (u < camera.width) & (v >= 0) & (v < camera.height)
+    rows, columns, seen = camera.pixels_along(points[:, :2] / points[:, 2:])
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = np.log(points[seen, 2] / depth[v[seen].astype(int), u[seen].astype(int)])
+        ratios = np.log(points[:, 2] / depth[rows, columns])[seen]
     ratios = ratios[np.isfinite(ratios)]
     if len(ratios) < _FEWEST_RANGES:
         return None

@@ -2,24 +2,24 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from depth_perception.arrays import Floats, Mask
 from depth_perception.camera import Camera
 from depth_perception.camera.rectification import rectifier
+from depth_perception.camera.view import resize_nearest
 from depth_perception.config import RobotConfig
-from depth_perception.errors import ConfigError
+from depth_perception.errors import ConfigError, InputError
+from depth_perception.images import read_mask
 
 
 class RobotBody:
     def __init__(self, config: RobotConfig) -> None:
-        self._path, self._picture = config.mask, None
-        self._masks: dict[Camera, Mask] = {}
-        if config.mask:
-            self._picture = cv2.imread(str(Path(config.mask).expanduser()), cv2.IMREAD_GRAYSCALE)
-            if self._picture is None:
-                raise ConfigError(f"robot.mask {config.mask}: no such picture")
+        self._path, self._masks = config.mask, dict[Camera, Mask]()
+        try:
+            self._picture = read_mask(Path(config.mask).expanduser()) if config.mask else None
+        except InputError as error:
+            raise ConfigError(f"robot.mask {error}") from error
         try:
             boxes = [
                 part.replace(",", " ").split() for part in config.boxes.split(";") if part.strip()
@@ -42,8 +42,7 @@ class RobotBody:
                         f"robot.mask {self._path} has not the aspect ratio of the "
                         f"{camera.width}x{camera.height} image"
                     )
-                # Half of the brightest, so that 0/1 masks and JPEG's ripples both read as meant.
-                mask = cv2.resize(self._picture, camera.shape[::-1]) > self._picture.max() // 2
+                mask = resize_nearest(self._picture, camera)
             self._masks = {camera: rectifier(camera).nearest(mask)}
         return self._masks[camera]
 

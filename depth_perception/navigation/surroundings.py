@@ -8,7 +8,7 @@ import numpy as np
 from depth_perception import classes
 from depth_perception.arrays import Floats, Mask
 from depth_perception.config import PipelineConfig
-from depth_perception.frame import Estimate
+from depth_perception.frame import UNCALIBRATED_SIGMA, Estimate
 from depth_perception.geometry.cloud import flying_step
 from depth_perception.geometry.costmap_points import clearing_points, obstacle_points
 from depth_perception.geometry.level_rays import level_rays, sample_stride
@@ -25,7 +25,6 @@ from depth_perception.navigation.anchor import Scale
 from depth_perception.navigation.body import RobotBody
 from depth_perception.navigation.footing import Ground
 
-_UNSTATED_SIGMA = 0.2
 _NO_POINTS = np.empty((0, 3), np.float32)
 
 
@@ -66,7 +65,7 @@ class Surroundings:
         sigma, labels = estimate.sigma, estimate.labels
         evidence = Evidence(
             measured=np.ascontiguousarray(estimate.measured[grid]),
-            sigma=np.full_like(rays.up, _UNSTATED_SIGMA)
+            sigma=np.full_like(rays.up, UNCALIBRATED_SIGMA)
             if sigma is None
             else np.ascontiguousarray(sigma[grid]),
             looks_like_floor=np.zeros_like(is_robot)

@@ -15,7 +15,7 @@ from depth_perception.atomic import replacing
 from depth_perception.errors import WeightsError
 from depth_perception.networks.quantisation import dequantise
 from depth_perception.networks.registry import build_network
-from depth_perception.weights import HEADER_KEY, read_header, write_header
+from depth_perception.weights.header import HEADER_KEY, read_header, write_header
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], header: Mapping[str, Any]) -> None:

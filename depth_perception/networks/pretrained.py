@@ -4,7 +4,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from depth_perception.errors import WeightsError
-from depth_perception.weights import quieten_hub
+from depth_perception.weights.hub import quieten_hub
 
 
 def hub_tensors(hub_id: str) -> dict[str, Tensor]:

@@ -17,7 +17,7 @@ from depth_perception.errors import DepthPerceptionError
 from depth_perception.evaluation.config import ScoringConfig
 from depth_perception.geometry.preview import depth_to_preview
 from depth_perception.geometry.units import metres_to_millimetres
-from depth_perception.io.images import encode_picture
+from depth_perception.images import encode_picture
 from depth_perception.io.pictures import captioned
 from depth_perception.io.topic_names import NODE_NAME
 from depth_perception.ros.children import cli_command, node_command, running

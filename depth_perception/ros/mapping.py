@@ -60,8 +60,10 @@ class LiveMap:
             self._config = config
 
     def add(self, result: Result, pose: Floats | None) -> Floats | None:
+        """With no pose, the images are tracked."""
         with self._lock:
-            if (pose := self.fusion.add(result, pose)) is not None:
+            pose = self.fusion.track(result) if pose is None else self.fusion.add(result, pose)
+            if pose is not None:
                 self._stamp_ns, self._is_changed = result.estimate.stamp_ns, True
             return pose
 
@@ -81,7 +83,7 @@ class LiveMap:
         self._node.destroy_lifecycle_publisher(self._publisher)
 
     def _start_afresh(self, config: LiveMapConfig) -> None:
-        self.fusion = Fusion(config, tracks=not config.world_frame)
+        self.fusion = Fusion(config)
         self._config, self._is_changed = config, True
 
     def _send(self, _: bool) -> None:

@@ -10,9 +10,9 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
-from depth_perception.backends.base import MOST_THREADS, usable_cores
 from depth_perception.backends.registry import load_configured, stage_options
 from depth_perception.config import BackendConfig, NodeConfig
+from depth_perception.cores import useful_threads
 from depth_perception.errors import BackendError, DepthPerceptionError, describe_failure
 from depth_perception.frame import Frame
 from depth_perception.io.topic_names import NODE_NAME
@@ -161,7 +161,7 @@ class DepthNode(LifecycleNode):
         parameters.declare(self, own_options)
         scoped = parameters.values(self, own_options, changes)
         # One core is left to the camera driver and DDS, which lowers latency on small machines.
-        threads = config.threads or min(max(usable_cores() - 1, 1), MOST_THREADS)
+        threads = config.threads or useful_threads(spare_cores=1)
         settings = (
             BackendConfig(config.device, config.runtime, threads, name, config.weights),
             scoped,
@@ -169,7 +169,7 @@ class DepthNode(LifecycleNode):
         if self._setup is not None and self._setup.backend_settings == settings:
             backend = self._setup.pipeline.backend
         else:
-            backend = load_configured(settings[0], False, scoped)
+            backend = load_configured(*settings)
         return Setup(config, settings, Pipeline(backend, config, self._transforms.lookup))
 
     def _on_parameters(self, changes: Sequence[Parameter]) -> SetParametersResult:

@@ -23,7 +23,7 @@ from depth_perception.networks.files import load_network
 from depth_perception.networks.quantisation import quantise
 from depth_perception.training.config import TrainConfig
 from depth_perception.training.tasks import create_task
-from depth_perception.weights import HEADER_KEY, write_header
+from depth_perception.weights.header import HEADER_KEY, write_header
 
 _CHECKED_SAMPLES = 8
 _LARGEST_DISAGREEMENT = {"int8": 0.25, "float": 0.01}

@@ -11,6 +11,7 @@ import numpy as np
 
 from depth_perception.arrays import Array, Bytes, Floats
 from depth_perception.camera import Camera
+from depth_perception.camera.turning import turned_depth, turned_image
 from depth_perception.camera.view import shrink
 from depth_perception.geometry.surface import unit_vectors
 
@@ -87,28 +88,22 @@ def view_through(scene: Scene, lens: Lens, map_width: int, map_height: int) -> S
     """The scene through `lens`. Outside the source, depth is NaN and the label 0."""
     map_camera = lens.camera.resized(map_width, map_height)
 
-    def warp(image: Array, source: Camera, target: Camera, flags: int, **border: object) -> Array:
-        to_source = source.matrix @ lens.rotation @ np.linalg.inv(target.matrix)
-        size = (target.width, target.height)
-        return cv2.warpPerspective(
-            image, to_source, size, flags=flags | cv2.WARP_INVERSE_MAP, **border
-        )
+    map_turn = (scene.map_camera, map_camera, lens.rotation)
 
     def warp_map(image: Array, outside: float) -> Array:
-        return warp(
-            image, scene.map_camera, map_camera, cv2.INTER_NEAREST, borderValue=[outside] * 3
-        )
+        return turned_image(image, *map_turn, cv2.INTER_NEAREST, borderValue=[outside] * 3)
 
     # Warp at the source's own sharpness, then shrink the way inference does.
     scale = max(scene.camera.fx / lens.camera.fx, 1.0)
     large = lens.camera.resized(round(lens.camera.width * scale), round(lens.camera.height * scale))
-    rgb = warp(scene.rgb, scene.camera, large, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
-
-    x, y = map_camera.slopes()
-    old_z_per_new_z = (
-        lens.rotation[2, 0] * x + lens.rotation[2, 1] * y[:, None] + lens.rotation[2, 2]
+    rgb = turned_image(
+        scene.rgb,
+        scene.camera,
+        large,
+        lens.rotation,
+        cv2.INTER_LINEAR,
+        borderMode=cv2.BORDER_REFLECT,
     )
-    depth = warp_map(scene.depth, math.nan) / old_z_per_new_z * lens.stretch
     turn = (lens.rotation * [1, 1, 1 / lens.stretch]).astype(np.float32)
 
     def stretched(camera: Camera) -> Camera:
@@ -118,7 +113,7 @@ def view_through(scene: Scene, lens: Lens, map_width: int, map_height: int) -> S
         camera=stretched(lens.camera),
         rgb=shrink(rgb, lens.camera.width, lens.camera.height),
         map_camera=stretched(map_camera),
-        depth=depth.astype(np.float32),
+        depth=turned_depth(scene.depth, *map_turn) * np.float32(lens.stretch),
         normals=unit_vectors(warp_map(scene.normals.astype(np.float32), math.nan) @ turn),
         labels=warp_map(scene.labels, 0),
     )

@@ -1,11 +1,10 @@
 """The recipe for `mono`: depth, uncertainty, normals, boundaries and classes together."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 from typing import ClassVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from depth_perception.errors import WeightsError
@@ -14,8 +13,7 @@ from depth_perception.networks.mono import MonoNetwork, MonoOutput
 from depth_perception.networks.pretrained import hub_tensors
 from depth_perception.training import losses
 from depth_perception.training.colour import ColourTask, predict
-from depth_perception.training.config import TrainConfig
-from depth_perception.training.task import Batch, starting_point
+from depth_perception.training.task import Batch
 
 _TRUNK_RATE_SHARE = 0.04
 _RATE_DECAY_PER_BLOCK = 0.88
@@ -29,11 +27,11 @@ class MonoTask(ColourTask):
         "tiny": {"patches": 48, "width": 32, "layers": 4, "heads": 2, "decoder_width": 32},
     }
     network: MonoNetwork
+    _original: nn.Module | None = None
 
-    def __init__(self, data: Sequence[Path], config: TrainConfig, shape: Mapping[str, int]) -> None:
-        super().__init__(data, config, shape)
-        started = starting_point(config) if config.distil else None
-        self._original = started[0].requires_grad_(False) if started else None
+    def start_from(self, trained: nn.Module) -> None:
+        super().start_from(trained)
+        self._original = trained.requires_grad_(False) if self.config.distil else None
 
     def start(self) -> None:
         if self.config.size == "tiny" or self.config.pretrained == "none":

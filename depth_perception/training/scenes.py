@@ -12,7 +12,7 @@ from depth_perception.camera.rectification import rectifier
 from depth_perception.camera.view import resize_nearest, shrink
 from depth_perception.errors import InputError
 from depth_perception.geometry.surface import depth_to_boundaries, depth_to_normals
-from depth_perception.io.images import decode_rgb, read_bytes, read_unchanged
+from depth_perception.images import decode_rgb, read_bytes, read_unchanged
 from depth_perception.io.recordings.folder import Folder
 from depth_perception.training.lens import Scene
 

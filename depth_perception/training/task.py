@@ -4,18 +4,16 @@ import abc
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from depth_perception.arrays import Array
-from depth_perception.networks.files import load_network
 from depth_perception.networks.registry import build_network, describe_network
 from depth_perception.options import number_or_auto
 from depth_perception.training.config import TrainConfig
-from depth_perception.weights import named_or_file
 
 Batch = dict[str, Tensor]
 
@@ -40,6 +38,10 @@ class Task(abc.ABC):
 
     def start(self) -> None:  # noqa: B027
         """Load pretrained weights. Not called when a run resumes, or starts from a trained model."""
+
+    def start_from(self, trained: nn.Module) -> None:
+        """Raises RuntimeError if its weights do not fit."""
+        self.network.load_state_dict(trained.state_dict())
 
     @abc.abstractmethod
     def optimiser(self) -> torch.optim.Optimizer:
@@ -71,8 +73,3 @@ class Task(abc.ABC):
 
 def collate(samples: Sequence[dict[str, Array]]) -> Batch:
     return {name: torch.from_numpy(np.stack([s[name] for s in samples])) for name in samples[0]}
-
-
-def starting_point(config: TrainConfig) -> tuple[nn.Module, dict[str, Any]] | None:
-    """The network that `--from` names, and its description."""
-    return load_network(named_or_file(config.from_)) if config.from_ else None

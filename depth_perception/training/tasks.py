@@ -6,12 +6,14 @@ from pathlib import Path
 
 import torch
 
-from depth_perception.errors import ConfigError
+from depth_perception.errors import ConfigError, WeightsError
+from depth_perception.networks.files import load_network
 from depth_perception.training import published, three_views
 from depth_perception.training.config import TrainConfig
 from depth_perception.training.denoising import DdrnetTask, LapdenTask
 from depth_perception.training.mono import MonoAccurateTask, MonoTask
-from depth_perception.training.task import Task, starting_point
+from depth_perception.training.task import Task
+from depth_perception.weights import named_or_file
 
 _TASKS: dict[str, type[Task]] = {
     "mono": MonoTask,
@@ -32,14 +34,27 @@ _TASKS: dict[str, type[Task]] = {
 def create_task(
     data: Sequence[Path], config: TrainConfig, shape: Mapping[str, int] | None = None
 ) -> Task:
-    """The task, with its network initialised from the seed. `shape` overrides the config's size."""
+    """The task, with its network initialised from the seed or from `--from`.
+
+    `shape` overrides the config's size.
+    """
     torch.manual_seed(config.seed)
-    if (started := starting_point(config)) and config.network in ("", started[1]["network"]):
-        config, shape = replace(config, network=started[1]["network"]), started[1]["shape"]
+    trained, held = load_network(named_or_file(config.from_)) if config.from_ else (None, {})
+    if held and config.network in ("", held["network"]):
+        config, shape = replace(config, network=held["network"]), held["shape"]
     config = replace(config, network=config.network or "mono")
-    task = _TASKS[config.network]
-    if config.size not in task.SHAPES:
+    kind = _TASKS[config.network]
+    if config.size not in kind.SHAPES:
         raise ConfigError(
-            f"{config.network} has no size {config.size}: choose from {', '.join(task.SHAPES)}"
+            f"{config.network} has no size {config.size}: choose from {', '.join(kind.SHAPES)}"
         )
-    return task(data, config, task.SHAPES[config.size] if shape is None else shape)
+    task = kind(data, config, kind.SHAPES[config.size] if shape is None else shape)
+    try:
+        if trained is not None:
+            task.start_from(trained)
+    except RuntimeError as error:
+        raise WeightsError(
+            f"{config.from_} holds a {held['network']} network that does not fit "
+            f"{config.network} at this size: leave out --network and --size"
+        ) from error
+    return task

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from depth_perception.errors import TrainingError, WeightsError
+from depth_perception.errors import TrainingError
 from depth_perception.networks.files import save_network
 from depth_perception.training.checkpoint import load_checkpoint, save_checkpoint
 from depth_perception.training.config import TrainConfig
 from depth_perception.training.precision import mixed_precision
 from depth_perception.training.progress import Figures, Progress
-from depth_perception.training.task import Task, starting_point
+from depth_perception.training.task import Task
 from depth_perception.training.team import Team
 
 MODEL_FILE = "model.safetensors"
@@ -28,8 +28,8 @@ class Trainer:
         self._task, self._config, self._folder = task, config, folder
         self._team = Team(config.device)
         self._checkpoint = folder / CHECKPOINT_FILE
-        if config.from_ or not self._checkpoint.exists():
-            _start(task, config)
+        if not (config.from_ or self._checkpoint.exists()):
+            task.start()
         self._initial = copy.deepcopy(task.network).eval() if config.from_ else None
         self._averaged = copy.deepcopy(task.network).eval().requires_grad_(False)
         self._trained = torch.nn.ModuleDict({"network": task.network, "helpers": task.helpers})
@@ -120,16 +120,3 @@ def _move_towards(network: torch.nn.Module, other: torch.nn.Module, share: float
     for name, ours in network.state_dict().items():
         goal = theirs[name].to(ours.device)
         ours.copy_(ours.lerp(goal, share) if ours.is_floating_point() else goal)
-
-
-def _start(task: Task, config: TrainConfig) -> None:
-    if (started := starting_point(config)) is None:
-        task.start()
-        return
-    try:
-        task.network.load_state_dict(started[0].state_dict())
-    except RuntimeError as error:
-        raise WeightsError(
-            f"{config.from_} holds a {started[1]['network']} network that does not fit "
-            f"{task.description['network']} at this size: leave out --network and --size"
-        ) from error

@@ -40,9 +40,10 @@ def folder(frames, tmp_path):
 
 
 def fused(frames, backend=None, tracks=False, **options):
-    fusion = Fusion(FusionConfig(**{"voxel_size": 0.02, **options}), tracks)
+    fusion = Fusion(FusionConfig(**{"voxel_size": 0.02, **options}))
     pipeline = Pipeline(backend or load_backend("passthrough"))
-    return fusion, [fusion.add(pipeline(frame), frame.pose) for frame in frames]
+    results = map(pipeline, frames)
+    return fusion, [fusion.track(r) if tracks else fusion.add(r, r.frame.pose) for r in results]
 
 
 def worst_error(vertices, percentile=99.5):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from depth_perception.config import SourceConfig
 from depth_perception.errors import InputError, needs_extra
-from depth_perception.io.images import PICTURE_SUFFIXES
+from depth_perception.images import PICTURE_SUFFIXES
 from depth_perception.io.recordings.bag_files import storage_files
 from depth_perception.io.recordings.base import Entry, Recording, Sample
 from depth_perception.io.recordings.folder import Folder

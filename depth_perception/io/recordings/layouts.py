@@ -6,22 +6,23 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from decimal import Decimal
 from pathlib import Path
-from typing import TypeVar
-
-import numpy as np
 
 from depth_perception.arrays import Floats
 from depth_perception.camera import Camera
 from depth_perception.camera.calibration import Calibration
 from depth_perception.camera.known import TUM
-from depth_perception.errors import CalibrationError, InputError
+from depth_perception.errors import CalibrationError
 from depth_perception.geometry.poses import pose_matrix
-from depth_perception.io.images import PICTURE_SUFFIXES
+from depth_perception.images import PICTURE_SUFFIXES
 from depth_perception.io.recordings.base import natural_order
-
-Value = TypeVar("Value")
+from depth_perception.io.recordings.tables import (
+    Value,
+    nanoseconds,
+    read_poses,
+    read_rows,
+    read_table,
+)
 
 COLOUR_FOLDERS = ("rgb", "color", "colour", "images", "image")
 _METRES_PER_UNIT = {"mm": 0.001, "cm": 0.01}
@@ -55,17 +56,6 @@ def find_items(path: Path) -> list[Item]:
     if (path / "image_02" / "data").is_dir():
         return _kitti_drive_items(path)
     return _standard_items(path)
-
-
-def read_rows(path: Path) -> list[list[str]]:
-    """The words of each line that is neither blank nor a comment; none if there is no such file."""
-    lines = path.read_text("utf-8-sig", errors="replace").splitlines() if path.is_file() else []
-    return [words for line in lines if (words := line.split()) and not words[0].startswith("#")]
-
-
-def read_poses(path: Path) -> dict[str | int, Floats]:
-    """Lines of a frame's name and its row-major 4x4 matrix."""
-    return read_table(path, lambda words: np.array(words, float).reshape(4, 4))
 
 
 def pictures_in(folder: Path) -> dict[str, Path]:
@@ -175,20 +165,3 @@ def _kitti_camera(path: Path, key: str, width: int, height: int) -> Camera:
         raise CalibrationError(
             f"{path}: missing, or no camera matrix in it: pass --calibration"
         ) from error
-
-
-def nanoseconds(seconds: str) -> int:
-    return int(Decimal(seconds) * 10**9)
-
-
-def read_table(
-    path: Path, parse: Callable[[list[str]], Value], key: Callable[[str], str | int] = str
-) -> dict[str | int, Value]:
-    """Each line's first word, to its other words parsed."""
-    table = {}
-    for words in read_rows(path):
-        try:
-            table[key(words[0])] = parse(words[1:])
-        except (ValueError, ArithmeticError, IndexError) as error:
-            raise InputError(f"{path}: cannot read the line {' '.join(words)[:60]!r}") from error
-    return table

@@ -13,7 +13,7 @@ from torch.nn import functional
 from depth_perception.errors import needs_extra
 from depth_perception.networks.colour import ColourNetwork, standardised
 from depth_perception.networks.doubt import Doubt
-from depth_perception.weights import quieten_hub
+from depth_perception.weights.hub import quieten_hub
 
 
 @dataclass(frozen=True)

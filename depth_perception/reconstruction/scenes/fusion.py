@@ -19,10 +19,8 @@ _FURTHEST_VOXEL = 2**20
 
 
 class Fusion:
-    """With `tracks`, poses come from the images. Otherwise each frame must be given one."""
-
-    def __init__(self, config: FusionConfig | None = None, tracks: bool = False) -> None:
-        self.config, self.tracks = config or FusionConfig(), tracks
+    def __init__(self, config: FusionConfig | None = None) -> None:
+        self.config = config or FusionConfig()
         self.volume = Volume(self.config)
         self.skipped: Counter[str] = Counter()
         """Frames, by why they were left out."""
@@ -31,10 +29,27 @@ class Fusion:
         """Of the fused frames. It tells which way is up, and where the map was seen from."""
         self._odometry, self._parallax = Odometry(), ParallaxScale()
 
-    def add(self, result: Result, pose: Floats | None = None) -> Floats | None:
-        """Fuse a frame, and return its camera-to-world pose; None if it was left out."""
+    def add(self, result: Result, pose: Floats | None) -> Floats | None:
+        """Fuse a frame at its camera-to-world pose, and return that; None if it was left out."""
+        return self._fuse(result, pose, tracks=False)
+
+    def track(self, result: Result) -> Floats | None:
+        """The same, with the pose found from the images."""
+        return self._fuse(result, np.eye(4), tracks=True)
+
+    @property
+    def up(self) -> Floats:
+        return -self.mean_pose[:3, 1]
+
+    def summary(self) -> str:
+        skipped = ", ".join(f"{count} {why}" for why, count in self.skipped.most_common())
+        total = self.volume.frames + self.skipped.total()
+        return f"fused {self.volume.frames} of {total} frames" + (
+            skipped and f"; skipped {skipped}"
+        )
+
+    def _fuse(self, result: Result, pose: Floats | None, tracks: bool) -> Floats | None:
         estimate, is_guess = result.estimate, result.scale is not None
-        pose = np.eye(4) if self.tracks else pose
         if pose is None or not is_rigid(pose):
             return self._skip("with no pose")
         if np.abs(pose[:3, 3]).max() > _FURTHEST_VOXEL * self.config.voxel_size:
@@ -43,9 +58,9 @@ class Fusion:
             return self._skip("that could not be judged")
         depth = trusted_depth(result, self.config)
         rgb = np.full((*depth.shape, 3), 128, np.uint8) if estimate.rgb is None else estimate.rgb
-        if (self.tracks or is_guess) and self._has_enough(depth):
+        if (tracks or is_guess) and self._has_enough(depth):
             sight = Sight(estimate.camera, rgb, depth, pose)
-            factor = self._odometry(sight, is_guess) if self.tracks else self._parallax(sight)
+            factor = self._odometry(sight, is_guess) if tracks else self._parallax(sight)
             if factor is None:
                 return self._skip("where tracking was lost")
             pose, depth = sight.pose, depth * np.float32(factor)
@@ -58,17 +73,6 @@ class Fusion:
         self.mean_pose += (pose - self.mean_pose) / self.volume.frames
         self.last_skip = None
         return pose
-
-    @property
-    def up(self) -> Floats:
-        return -self.mean_pose[:3, 1]
-
-    def summary(self) -> str:
-        skipped = ", ".join(f"{count} {why}" for why, count in self.skipped.most_common())
-        total = self.volume.frames + self.skipped.total()
-        return f"fused {self.volume.frames} of {total} frames" + (
-            skipped and f"; skipped {skipped}"
-        )
 
     def _has_enough(self, depth: Floats) -> bool:
         """Open3D looks at every fourth pixel, and fails if none of them has depth."""

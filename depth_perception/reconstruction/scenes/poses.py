@@ -9,7 +9,7 @@ from depth_perception.arrays import Floats
 from depth_perception.errors import InputError, TransformError
 from depth_perception.frame import Frame
 from depth_perception.io.recordings import Recording
-from depth_perception.io.recordings.layouts import nanoseconds, read_poses, read_rows, read_table
+from depth_perception.io.recordings.tables import nanoseconds, read_poses, read_rows, read_table
 from depth_perception.io.transform_tree import Trajectory
 from depth_perception.reconstruction.config import SceneConfig
 

@@ -35,8 +35,11 @@ class RecordedScene:
                 source, self.pose_source = choose_poses(
                     self._recording, frame.frame_id, self._config
                 )
-                self.fusion.tracks = source is None
-            pose = self.fusion.add(done.result, source(done.name, frame) if source else None)
+            pose = (
+                self.fusion.add(done.result, source(done.name, frame))
+                if source
+                else self.fusion.track(done.result)
+            )
             if pose is not None:
                 self._poses[done.name] = pose
 

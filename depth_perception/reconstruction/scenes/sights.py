@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats, Mask
+from depth_perception.arrays import Array, Bytes, Floats
 from depth_perception.camera import Camera
 from depth_perception.camera.view import resize_nearest, shrink
 from depth_perception.geometry.poses import transform_points
@@ -52,7 +52,7 @@ class Sight:
             _CORNERS, nlevels=4, fastThreshold=8
         ).detectAndCompute(grey, None)
         pixels = np.array([corner.pt for corner in corners]).reshape(-1, 2)
-        return (pixels - [camera.cx, camera.cy]) / [camera.fx, camera.fy], descriptors
+        return camera.slopes_at(pixels), descriptors
 
     def matches(self, other: "Sight") -> tuple[Floats, Floats]:
         """x/z and y/z of the same corners here and there."""
@@ -67,7 +67,7 @@ class Sight:
 
     def depth_along(self, slopes: Floats) -> Floats:
         """0 outside the image."""
-        rows, columns, inside = self._pixels(slopes)
+        rows, columns, inside = self.camera.pixels_along(slopes)
         return self.depth[rows, columns] * inside
 
     def overlap(self, other: "Sight", other_from_self: Floats) -> Overlap:
@@ -77,14 +77,8 @@ class Sight:
             other_from_self, np.stack([x[columns] * z, y[rows] * z, z], axis=1)
         )
         depth = points[:, 2].clip(1e-3)
-        there = other._pixels(points[:, :2] / depth[:, None])
+        there = other.camera.pixels_along(points[:, :2] / depth[:, None])
         both = there[2] & (other.depth[there[:2]] > 0)
         ours, theirs = (rows[both], columns[both]), (there[0][both], there[1][both])
         greens = self.rgb[..., 1][ours], other.rgb[..., 1][theirs]
         return Overlap(both.sum() / max(len(z), 1), depth[both] / other.depth[theirs], greens)
-
-    def _pixels(self, slopes: Floats) -> tuple[Array, Array, Mask]:
-        camera = self.camera
-        u, v = np.rint(slopes * [camera.fx, camera.fy] + [camera.cx, camera.cy]).T
-        inside = (u >= 0) & (u < camera.width) & (v >= 0) & (v < camera.height)
-        return np.where(inside, v, 0).astype(int), np.where(inside, u, 0).astype(int), inside

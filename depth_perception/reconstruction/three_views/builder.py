@@ -9,8 +9,8 @@ import numpy as np
 from tqdm import tqdm
 
 from depth_perception.atomic import refuse_filled
-from depth_perception.backends.base import usable_cores
 from depth_perception.camera import Camera
+from depth_perception.cores import usable_cores
 from depth_perception.errors import InputError
 from depth_perception.geometry.mesh import Mesh
 from depth_perception.geometry.poses import orbit_pose, rotation_pose

@@ -13,15 +13,15 @@ from depth_perception.camera.rectification import rectifier
 from depth_perception.camera.view import shrink
 from depth_perception.config import CameraConfig
 from depth_perception.errors import InputError
-from depth_perception.io.camera_choice import CameraChoice
-from depth_perception.io.exif import exif_camera, quarter_turns
-from depth_perception.io.images import (
+from depth_perception.images import (
     decode_picture,
     decode_rgb,
     picture_header,
     read_bytes,
-    read_unchanged,
+    read_mask,
 )
+from depth_perception.io.camera_choice import CameraChoice
+from depth_perception.io.exif import exif_camera, quarter_turns
 from depth_perception.reconstruction.config import RigConfig
 from depth_perception.reconstruction.three_views.silhouettes import (
     check_silhouette,
@@ -56,15 +56,6 @@ def read_photographs(
     ]
 
 
-def _read_cutout(path: Path) -> Mask:
-    """The brighter half of the values, since a mask that was saved as JPEG has a haze round it."""
-    image = np.atleast_3d(read_unchanged(path))
-    levels = image[..., :3].max(axis=2)
-    if image.shape[2] == 4 and not image[..., 3].all():
-        levels = image[..., 3]
-    return levels > (levels.max() / 2 if levels.dtype == np.uint8 else 0)
-
-
 def _read(path: Path, mask_path: Path | None, choose: CameraChoice, is_given: bool) -> Photograph:
     data, source = read_bytes(path), str(path)
     rgb, header = decode_rgb(data, source), picture_header(data, source)
@@ -78,7 +69,7 @@ def _read(path: Path, mask_path: Path | None, choose: CameraChoice, is_given: bo
     ).reduced_to(_LONGEST_SIDE)
     rgb, mask = shrink(rgb, camera.width, camera.height), None
     if mask_path:
-        mask, source = _read_cutout(mask_path), str(mask_path)
+        mask, source = read_mask(mask_path), str(mask_path)
     elif header.has_transparency_data:
         alpha = np.atleast_3d(decode_picture(data, source))[..., -1]
         opaque = alpha > np.iinfo(alpha.dtype).max // 2

@@ -130,8 +130,7 @@ def _outline(photograph: Photograph) -> Floats:
     contours, _ = cv2.findContours(
         photograph.mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )
-    corners, camera = cv2.convexHull(np.concatenate(contours))[:, 0], photograph.camera
-    return (corners - [camera.cx, camera.cy]) / [camera.fx, camera.fy]
+    return photograph.camera.slopes_at(cv2.convexHull(np.concatenate(contours))[:, 0])
 
 
 def _zoomed(camera: Camera, zoom: float) -> Camera:

@@ -5,6 +5,7 @@ import numpy as np
 
 from depth_perception.arrays import Array, Bytes, Floats, Mask
 from depth_perception.errors import InputError
+from depth_perception.geometry.masks import grown
 
 _LEAST_CONTRAST = 12.0
 _PLAIN_SHARE = 0.85
@@ -22,7 +23,7 @@ def find_silhouette(rgb: Bytes, source: str) -> Mask:
     contrast = _largest(np.abs(image - backdrop))
     differs = cv2.GaussianBlur(contrast, (3, 3), 0.6) > tolerance
     # Across a blurred outline, the true edge lies at half the contrast.
-    is_rim = _grown(~differs, 2) & (contrast < cv2.dilate(contrast, _SQUARE, iterations=2) / 2)
+    is_rim = grown(~differs, 2) & (contrast < cv2.dilate(contrast, _SQUARE, iterations=2) / 2)
     return _without_specks(differs & ~is_rim & ~_shadows(image, backdrop, differs))
 
 
@@ -71,11 +72,11 @@ def _shadows(image: Floats, backdrop: Floats, differs: Mask) -> Mask:
     is_soft = (steps < _SOFT_STEP) & (most < 1) & (least > _DARKEST_SHADOW) & (most - least < 0.12)
     count, patches = cv2.connectedComponents((differs & is_soft).view(np.uint8), connectivity=4)
     outline, opening = (
-        np.bincount(patches[_grown(beside)], minlength=count) for beside in (patches == 0, ~differs)
+        np.bincount(patches[grown(beside)], minlength=count) for beside in (patches == 0, ~differs)
     )
     is_shadow = opening > _OPEN_SHARE * outline
     is_shadow[0] = False
-    return _grown(is_shadow[patches], 2)
+    return grown(is_shadow[patches], 2)
 
 
 def _without_specks(mask: Mask) -> Mask:
@@ -83,10 +84,6 @@ def _without_specks(mask: Mask) -> Mask:
     areas = statistics[:, cv2.CC_STAT_AREA]
     areas[0] = 0
     return (areas > _SPECK_SHARE * areas.max())[parts]
-
-
-def _grown(mask: Mask, pixels: int = 1) -> Mask:
-    return cv2.dilate(mask.view(np.uint8), _SQUARE, iterations=pixels).view(bool)
 
 
 def _largest(channels: Array) -> Array:

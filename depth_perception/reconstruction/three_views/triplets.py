@@ -15,7 +15,7 @@ from depth_perception.camera import Camera
 from depth_perception.camera.calibration import camera_fields
 from depth_perception.errors import InputError
 from depth_perception.geometry.units import counts_to_metres, metres_to_millimetres
-from depth_perception.io.images import decode_rgb, encode_picture, read_bytes, read_unchanged
+from depth_perception.images import decode_rgb, encode_picture, read_bytes, read_unchanged
 from depth_perception.reconstruction.three_views.views import MIRROR, View
 
 _FORMAT = 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from depth_perception.arrays import Array, Bytes, Floats, Mask
 from depth_perception.camera import Camera
+from depth_perception.camera.turning import turned_depth, turned_image
 from depth_perception.camera.view import shrink
 from depth_perception.geometry.poses import looking_pose, transform_points
 from depth_perception.geometry.voxels import Cube
@@ -46,22 +47,15 @@ class View:
         scale = min(1.5 * camera.fx / self.camera.fx, 1)
         modest = self.camera.resized(*(round(scale * side) for side in self.camera.shape[::-1]))
 
-        def warp(image: Array, source: Camera, flags: int, outside: float = 0) -> Array:
-            to_source = source.matrix @ old_from_new @ np.linalg.inv(camera.matrix)
-            flags |= cv2.WARP_INVERSE_MAP
-            return cv2.warpPerspective(
-                image, to_source, camera.shape, flags=flags, borderValue=outside
-            )
-
         rgb, cover = (
-            warp(shrink(image, modest.width, modest.height), modest, cv2.INTER_LINEAR)
+            turned_image(
+                shrink(image, *modest.shape[::-1]), modest, camera, old_from_new, cv2.INTER_LINEAR
+            )
             for image in (self.rgb, self.mask * np.uint8(255))
         )
         depth = None
         if self.depth is not None:
-            (x, y), row = camera.slopes(), old_from_new[2].astype(np.float32)
-            depth = warp(self.depth, self.camera, cv2.INTER_NEAREST, math.nan)
-            depth = depth / (row[0] * x + row[1] * y[:, None] + row[2])
+            depth = turned_depth(self.depth, self.camera, camera, old_from_new)
         return View(camera, rgb, cover > 100, pose, depth)
 
     def project(self, points: Floats) -> tuple[Array, Array, Floats]:

@@ -15,6 +15,7 @@ MAX_PIXELS = 2**26
 """Twice an 8K frame, and more than a 64 megapixel photograph."""
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 
+_HAZE = 48
 # No compression and no filter. OpenCV before 4.12 has no name for the second, and passes over it.
 _PNG_STORED = (cv2.IMWRITE_PNG_COMPRESSION, 0, 19, 8)
 
@@ -74,8 +75,14 @@ def read_unchanged(path: Path) -> Array:
 
 
 def read_mask(path: Path) -> Mask:
-    """True where a picture is not black."""
-    return np.atleast_3d(read_unchanged(path))[..., :3].max(axis=2) > 0
+    """True where a picture is not black; or where it is opaque, if some of it is not."""
+    image = np.atleast_3d(read_unchanged(path))
+    levels = image[..., :3].max(axis=2)
+    if image.shape[2] == 4 and not image[..., 3].all():
+        levels = image[..., 3]
+    # JPEG and matting leave a haze round white. Small numbers alone are labels, and all count.
+    has_haze = levels.dtype == np.uint8 and levels.max() >= 4 * _HAZE
+    return levels > (_HAZE if has_haze else 0)
 
 
 def encode_picture(image: Array, suffix: str, is_hurried: bool = False) -> bytes:

@@ -83,6 +83,8 @@ class FrameHandler:
         if (scale := result.scale) is not None:
             anchor = f"{scale.source}, {scale.age_s:.1f} s ago" if scale.source else "none"
             health.values.update(scale=f"{scale.factor:.3f}", scale_anchor=anchor)
+        if stalled := self._outputs.stalled():
+            health.notice("subscribers", f"a subscriber to {', '.join(stalled)} does not keep up")
         stop_reason = None
         if Group.NAVIGATION in wanted:
             self._outputs.publish(result, Group.NAVIGATION)

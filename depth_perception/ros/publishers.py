@@ -1,5 +1,8 @@
 """The table of outputs as lifecycle publishers."""
 
+import time
+
+from rclpy.duration import Duration
 from rclpy.lifecycle import LifecycleNode
 from rclpy.qos import QoSProfile
 from rclpy.qos_overriding_options import QoSOverridingOptions
@@ -23,6 +26,9 @@ from depth_perception.ros.transforms import Transforms
 
 # Reliable matches both kinds of subscriber, and a short history never blocks on a slow one.
 _QOS = QoSProfile(depth=2)
+_NO_WAIT = Duration()
+_STALLED_AFTER_S = 2.0
+_STALLED_AFTER_MESSAGES = 5
 
 
 class Publishers:
@@ -30,6 +36,7 @@ class Publishers:
         self._node, self._transforms = node, transforms
         self._frame_id = ""
         self._ground: Ground | None = None
+        self._unanswered: dict[str, tuple[float, int]] = {}
         self._outputs = [output for output in OUTPUTS if is_installed(output.msgtype)]
         self._publishers = {
             output.topic: node.create_lifecycle_publisher(
@@ -67,7 +74,18 @@ class Publishers:
                 and self._is_wanted(output.topic)
                 and (message := output.build(result))
             ):
+                self._note_answers(output.topic)
                 self._publishers[output.topic].publish(to_ros(message))
+
+    def stalled(self) -> list[str]:
+        """The topics on which some reliable subscriber has long acknowledged nothing in time."""
+        return [
+            f"~/{topic}"
+            for topic, (since, count) in list(self._unanswered.items())
+            if count > _STALLED_AFTER_MESSAGES
+            and time.monotonic() - since > _STALLED_AFTER_S
+            and self._is_wanted(topic)
+        ]
 
     def publish_stop(self, config: NodeConfig) -> None:
         """With no frame to go by: stop points, stamped now, since Humble's monitor ignores old ones."""
@@ -97,6 +115,12 @@ class Publishers:
     def close(self) -> None:
         for publisher in self._publishers.values():
             self._node.destroy_lifecycle_publisher(publisher)
+
+    def _note_answers(self, topic: str) -> None:
+        """Just before the next message, when the last has had the most time."""
+        since, count = self._unanswered.pop(topic, (time.monotonic(), 0))
+        if not self._publishers[topic].wait_for_all_acked(_NO_WAIT):
+            self._unanswered[topic] = (since, count + 1)
 
     def _is_wanted(self, topic: str) -> bool:
         return bool(self._publishers[topic].get_subscription_count())

@@ -182,8 +182,10 @@ def test_a_subscriber_stalls(robot, start):
         for level in range(100, 125):
             robot.next("depth/image", lambda level=level: robot.show(grey(level, large)))
         assert_recovers(robot, camera=large)
+        robot.expect(OK, "~/depth/image does not keep up", lambda: robot.show(grey(100, large)))
     finally:
         stalled.send_signal(signal.SIGCONT)
+    robot.until(lambda: robot.status.message == "running", lambda: robot.show(grey(100, large)))
 
 
 def test_input_ten_times_too_fast_never_queues(robot, start):

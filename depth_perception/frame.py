@@ -13,7 +13,7 @@ import numpy as np
 from depth_perception.arrays import Array, Bytes, Floats, Mask
 from depth_perception.camera import Camera
 from depth_perception.camera.rectification import rectifier
-from depth_perception.errors import InputError
+from depth_perception.errors import BackendError, InputError
 from depth_perception.geometry.units import clean_metres
 
 Field = TypeVar("Field")
@@ -24,6 +24,12 @@ UNCALIBRATED_SIGMA = 0.2
 """What a model that says nothing of its error is taken to be good to."""
 SIGMAS_IN_90 = math.log(10) / math.sqrt(2)
 """Nine errors in ten are within this many times `sigma`."""
+
+_IMAGE_TYPES = {
+    **dict.fromkeys(("depth", "relative", "sigma", "boundaries"), np.float32),
+    "measured": np.bool_,
+    "labels": np.uint8,
+}
 
 
 @dataclass(frozen=True)
@@ -210,6 +216,8 @@ class Estimate:
             if not isinstance(vars(Estimate).get(name), _LazyField):
                 raise TypeError(f"Estimate has no field {name!r}")
         self._fields = {**self._fields, **fields}
+        for name in fields.keys() & _IMAGE_TYPES.keys():
+            self._fields[name] = _conformed(name, fields[name], self.camera)
         self._confidence = None
 
 
@@ -220,6 +228,21 @@ def sigma_to_confidence(sigma: Floats) -> Floats:
     np.exp(chance, out=chance)
     np.subtract(1, chance, out=chance)
     return np.fmax(chance, 0, out=chance)
+
+
+def _conformed(name: str, given: Any, camera: Camera) -> Any:
+    """Kernels check neither an image's size nor its type, and anyone may write a backend."""
+    if given is None:
+        return None
+    if isinstance(given, Lazy):
+        return Lazy(lambda: _conformed(name, given.get(), camera))
+    image, dtype = np.asarray(given), _IMAGE_TYPES[name]
+    if image.shape != camera.shape or (name == "depth" and image.dtype.kind != "f"):
+        raise BackendError(
+            f"a backend gave {name} as {image.dtype} of shape {image.shape}: "
+            f"it must be {np.dtype(dtype)} of the image's shape, {camera.shape}"
+        )
+    return np.ascontiguousarray(image, dtype)
 
 
 def _trusted_depth(frame: Frame) -> Floats:

@@ -58,7 +58,7 @@ def option(
     bounds: tuple[float, float] | None = None,
     choices: tuple[str, ...] = (),
 ) -> Value:
-    """A dataclass field that is a setting. Any other field must be a nested group of them."""
+    """A dataclass field that is a described setting. A field with no default is a nested group."""
     spec = Option("", default, description, bounds, choices)
     return dataclasses.field(default=default, metadata={"option": spec})
 
@@ -68,6 +68,8 @@ def describe(group: Any, prefix: str = "") -> Iterator[Option]:
     for field in dataclasses.fields(group):
         if "option" in field.metadata:
             yield dataclasses.replace(field.metadata["option"], name=prefix + field.name)
+        elif field.default is not dataclasses.MISSING:
+            yield Option(prefix + field.name, field.default, "")
         else:
             yield from describe(field.default_factory, f"{prefix}{field.name}.")
 
@@ -104,7 +106,7 @@ def _assemble(group: Any, values: Mapping[str, object], prefix: str) -> Any:
     fields = {}
     for field in dataclasses.fields(group):
         name = prefix + field.name
-        if "option" not in field.metadata:
+        if field.default is dataclasses.MISSING:
             fields[field.name] = _assemble(field.default_factory, values, f"{name}.")
         elif name in values:
             fields[field.name] = values[name]

@@ -34,6 +34,8 @@ class Pipeline:
         lookup: Lookup | None = None,
         **options: object,
     ) -> None:
+        if isinstance(backend, str):
+            raise TypeError(f"give load_backend({backend!r}), not the name")
         if config is not None and options:
             raise TypeError("give a config or options, not both")
         self.backend, self._lookup = backend, lookup

@@ -75,8 +75,10 @@ Every output has its input's stamp. Images and clouds are in the optical frame; 
 {_DIAGNOSTICS}
 ## Parameters
 
+Give them as launch arguments (`cloud.max_range:=5`), or in a copy of `config/mono.yaml` as
+`params_file:=`; arguments win. `--show-args` lists the others, such as topics, `namespace` and `rviz`.
 All can be changed while the node runs; a refused value leaves the old one in force. Where `run`
-has the same setting, `cloud.max_range` is spelt `--cloud-max-range`.
+has the same setting, it is spelt `--cloud-max-range`.
 
 {_table(common)}
 ### Backends

@@ -6,6 +6,4 @@ from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:
-    return node_launch(
-        "realsense", {}, RealSenseConfig, more=("serial", "recording", "width", "height", "fps")
-    )
+    return node_launch("realsense", {}, RealSenseConfig)

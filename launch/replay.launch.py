@@ -10,6 +10,7 @@ from launch.actions import (
     TimerAction,
 )
 
+from depth_perception.errors import InputError
 from depth_perception.io.topic_names import NODE_NAME
 from depth_perception.ros.launching import executable, is_true, node_actions, node_arguments
 from launch import LaunchContext, LaunchDescription
@@ -21,7 +22,9 @@ _FOR_THE_PLAYER = (
     "depth_topic",
     "calibration",
     "hfov_deg",
+    "rectified",
     "depth_scale",
+    "depth_to_color",
     "rate",
 )
 _LAST_FRAME_S = 1.0
@@ -34,7 +37,6 @@ def generate_launch_description() -> LaunchDescription:
         "image_topic": "A bag's colour topic. Empty finds it.",
         "camera_info_topic": "A bag's CameraInfo topic. Empty finds it.",
         "depth_topic": "A bag's depth topic. Empty finds it; none plays colour alone.",
-        "depth_scale": "Metres per count of the recording's depth, where it does not say.",
     }
     return LaunchDescription(
         [
@@ -80,9 +82,16 @@ def _actions(context: LaunchContext) -> list[Any]:
         "--namespace",
         given["namespace"],
     ]
-    end = TimerAction(period=_LAST_FRAME_S, actions=[Shutdown(reason="the recording is over")])
+    # The player waits for the node, so silence before and after the recording is no fault.
+    given["input_timeout"] = given["input_timeout"] or "60"
     return [
         *node_actions(context, "mono"),
         ExecuteProcess(cmd=scorer, name="scores", output="screen"),
-        ExecuteProcess(cmd=player, name="play", output="screen", on_exit=[end]),
+        ExecuteProcess(cmd=player, name="play", output="screen", on_exit=_end),
     ]
+
+
+def _end(player: Any, context: LaunchContext) -> list[Any]:
+    if player.returncode and not context.is_shutdown:
+        raise InputError("the recording cannot be played: see the error of play above")
+    return [TimerAction(period=_LAST_FRAME_S, actions=[Shutdown(reason="the recording is over")])]

@@ -10,4 +10,4 @@ _TOPICS = {
 
 
 def generate_launch_description() -> LaunchDescription:
-    return node_launch("rgbd", _TOPICS, more=("depth_to_color", "depth_scale"))
+    return node_launch("rgbd", _TOPICS)

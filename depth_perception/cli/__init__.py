@@ -8,6 +8,7 @@ from types import ModuleType
 
 from depth_perception import __version__
 from depth_perception.cli import capture, demo, eval, export, play, reconstruct, run, train
+from depth_perception.cli.flags import flags_named_in
 from depth_perception.errors import DepthPerceptionError
 from depth_perception.memory import keep_freed_memory
 
@@ -28,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments.run(arguments)
     except DepthPerceptionError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {error}{flags_named_in(str(error), arguments.parser)}", file=sys.stderr)
         return 1
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error
@@ -49,4 +50,4 @@ def _add_commands(parser: argparse.ArgumentParser, modules: Sequence[ModuleType]
             _add_commands(command, module.COMMANDS)
         else:
             module.add_arguments(command)
-            command.set_defaults(run=module.run)
+            command.set_defaults(run=module.run, parser=command)

@@ -4,13 +4,13 @@ import argparse
 import contextlib
 import dataclasses
 import itertools
-import sys
 import time
 from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from depth_perception.cli.flags import add_flags, read_flags
+from depth_perception.cli.notes import print_warnings
 from depth_perception.config import (
     CaptureConfig,
     NodeConfig,
@@ -80,8 +80,7 @@ def _recorded(source: str, config: SourceConfig) -> _Loads:
             raise InputError(f"{recording.path} has no depth to train on")
         for entry in recording.entries(with_depth=True, depth_leads=True):
             yield entry.frame
-    for note in recording.notes:
-        print(f"warning: {note}", file=sys.stderr)
+    print_warnings(recording.notes)
 
 
 def _live(arguments: argparse.Namespace, config: SourceConfig) -> _Loads:

@@ -36,4 +36,8 @@ def run(arguments: argparse.Namespace) -> None:
     print(
         f"error    {figures['abs_rel']:.1%} mean; {figures['delta1']:.0%} of pixels within 25% of true depth"
     )
+    print(
+        f"scale    {figures['scale']:.2f} times the truth; corrected, as an anchor does on a robot, "
+        f"the error is {figures['scaled_abs_rel']:.1%}"
+    )
     print(f"picture  {arguments.out / 'demo.png'}")

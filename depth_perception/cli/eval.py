@@ -1,12 +1,12 @@
 """Score backends against a recording's own depth, a running node, or object methods."""
 
 import argparse
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from depth_perception.cli.flags import add_backend_option_flag, add_flags, add_out_flags, read_flags
+from depth_perception.cli.notes import print_warnings
 from depth_perception.config import BackendConfig, RuntimeConfig, SourceConfig
 from depth_perception.errors import ConfigError, needs_extra
 from depth_perception.evaluation.config import ScoringConfig
@@ -74,8 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
         for name in report.FILES:
             refuse_existing(arguments.out / name)
     results, notes = _live(config) if arguments.live else _recorded(arguments, config)
-    for note in notes:
-        print(f"warning: {note}", file=sys.stderr)
+    print_warnings(notes)
     print(report.text_table(results))
     if arguments.out:
         report.write_reports(

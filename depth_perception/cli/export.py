@@ -36,8 +36,11 @@ def run(arguments: argparse.Namespace) -> None:
 
 def export_and_report(model: Path, data: Sequence[Path], out: Path, precision: str) -> None:
     with needs_extra("train"):
-        from depth_perception.training.export import export
+        from depth_perception.training.export import LARGEST_DISAGREEMENT, export
 
         disagreement = export(model, data, out, precision)
-    print("difference from torch:", ", ".join(f"{k} {v:.1%}" for k, v in disagreement.items()))
+    listed = ", ".join(f"{name} {share:.1%}" for name, share in disagreement.items())
+    print(
+        f"difference from torch, within the {LARGEST_DISAGREEMENT[precision]:.0%} allowed: {listed}"
+    )
     print(f"saved {out}; give it as weights")

@@ -1,6 +1,7 @@
 """Command-line flags that several commands share, most of them made from typed options."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from depth_perception.options import Options, build, describe
 def add_flags(parser: argparse.ArgumentParser, group: Any) -> None:
     """`cloud.max_range` becomes `--cloud-max-range`."""
     for spec in describe(group):
-        flag = "--" + spec.name.rstrip("_").replace("_", "-").replace(".", "-")
+        flag = _flag(spec.name)
         default = f" Default: {spec.default}." if spec.default else ""
         form: dict[str, Any] = {
             "metavar": "|".join(filter(None, spec.choices))
@@ -27,6 +28,16 @@ def read_flags(arguments: argparse.Namespace, group: type[Options]) -> Options:
     return build(
         group, {spec.name: given[spec.name] for spec in describe(group) if spec.name in given}
     )
+
+
+def flags_named_in(text: str, parser: argparse.ArgumentParser) -> str:
+    """Messages name settings as the node and Python do. This is their spelling here, to be appended."""
+    names = re.findall(r"(?<![\w/-])[a-z]+(?:[_.][a-z]+)+(?![\w/])|(?<=\()[a-z]+(?=\))", text)
+    known = re.findall(r"--[\w-]+", parser.format_usage())
+    flags = [
+        flag for flag in dict.fromkeys(map(_flag, names)) if flag in known and flag not in text
+    ]
+    return f" (here: {', '.join(flags)})" if flags else ""
 
 
 def add_out_flags(parser: argparse.ArgumentParser, required: bool) -> None:
@@ -61,3 +72,7 @@ def add_data_flag(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="Training data: a folder with rgb/, depth/ and camera.json. May be repeated.",
     )
+
+
+def _flag(name: str) -> str:
+    return "--" + name.rstrip("_").replace("_", "-").replace(".", "-")

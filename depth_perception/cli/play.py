@@ -1,10 +1,10 @@
 """Publish any recording as a ROS 2 camera: image, depth and their CameraInfo."""
 
 import argparse
-import sys
 from dataclasses import dataclass
 
 from depth_perception.cli.flags import add_flags, read_flags
+from depth_perception.cli.notes import print_warnings
 from depth_perception.config import PlayConfig, SourceConfig
 from depth_perception.errors import needs_extra
 
@@ -27,6 +27,5 @@ def run(arguments: argparse.Namespace) -> None:
 
     with open_recording(arguments.input, config) as recording:
         count = play(recording, config)
-    for note in recording.notes:
-        print(f"warning: {note}", file=sys.stderr)
+    print_warnings(recording.notes)
     print(f"published {count} frames")

@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ from depth_perception.cli.flags import (
     add_flags,
     read_flags,
 )
+from depth_perception.cli.notes import print_warnings
 from depth_perception.config import (
     BackendConfig,
     MountConfig,
@@ -74,8 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
         except KeyboardInterrupt:
             if not recording.is_endless:
                 raise
-        for note in recording.notes:
-            print(f"warning: {note}", file=sys.stderr)
+        print_warnings(recording.notes)
         summary = f"{name}, with poses from {scene.pose_source}: {scene.fusion.summary()}"
         mesh = scene.fusion.volume.mesh()
         if not len(mesh.triangles):

@@ -1,11 +1,11 @@
 """Estimate depth for a photograph, folder, video, webcam or bag, and save it."""
 
 import argparse
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from depth_perception.cli.flags import add_backend_option_flag, add_flags, add_out_flags, read_flags
+from depth_perception.cli.notes import print_warnings
 from depth_perception.config import BackendConfig, PipelineConfig, SourceConfig
 from depth_perception.errors import ConfigError
 from depth_perception.options import suggest
@@ -55,7 +55,6 @@ def run(arguments: argparse.Namespace) -> None:
             "objects",
             "video" if recording.is_sequence else "preview",
         ]
-        count = 0
         with Writer(out, kinds, recording.rate, arguments.overwrite) as writer:
             try:
                 for frame, append in batch.run(
@@ -65,19 +64,20 @@ def run(arguments: argparse.Namespace) -> None:
                     in_order=writer.read_in_order,
                 ):
                     append()
-                    count += 1
                     if problem := frame.result.estimate.problem:
                         recording.note(f"some frames could not be judged: {problem}")
                     if remark := frame.result.estimate.remark:
                         recording.note(f"in some frames {remark}")
-                    if count == 1 and (doubt := frame.sample.frame.camera.doubt):
+                    if writer.frames == 1 and (doubt := frame.sample.frame.camera.doubt):
                         recording.note(doubt)
             except KeyboardInterrupt:
                 # That is how a webcam's recording ends.
                 if not recording.is_endless:
                     raise
-    for note in recording.notes:
-        print(f"warning: {note}", file=sys.stderr)
+    if arguments.overwrite and (older := writer.files_of_other_runs()):
+        recording.note(f"{out} still holds {older} files of frames that this run did not have")
+    print_warnings(recording.notes)
+    count = writer.frames
     print(
         f"{batch.backend.name}: saved {', '.join(kinds)} of {count} frame{'s' * (count != 1)} in {out}"
     )

@@ -79,9 +79,12 @@ class Protocol:
             noisy = add_sensor_noise(truth, SENSORS[config.noise], random)
             return noisy, np.isfinite(noisy)
         if sample.reference is None and (self._uses_depth or config.protocol == "denoising"):
+            remedy = "--noise stereo or tof"
+            if config.protocol != "denoising":
+                remedy = "--protocol completion, sparse, or denoising with --noise"
             raise ConfigError(
-                f"{self._backend} would be scored against its own input: pass --protocol completion, "
-                "sparse, or denoising with --noise; or use a folder with raw/ and a reference depth/"
+                f"{self._backend} would be scored against its own input: pass {remedy}; "
+                "or use a folder with raw/ and a reference depth/"
             )
         if config.protocol == "denoising":
             close = np.abs(depth - truth) <= _DENOISING_TOLERANCE

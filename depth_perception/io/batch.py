@@ -54,6 +54,10 @@ class Batch:
         name = config.backend or default_backend(has_depth)
         config = dataclasses.replace(config, backend=name, threads=self.threads)
         self.backend = load_configured(config, {**scoped, "streams": self._workers})
+        if self.backend.uses_depth and not recording.has_depth:
+            raise InputError(
+                f"{recording.path} has no depth, which {name} needs: for colour alone use mono"
+            )
         self.skipped = 0
         if self._workers > 1:
             # Every core has a frame of its own, so OpenCV's pool would only spin.
@@ -97,6 +101,10 @@ class Batch:
             ):
                 index, name, sample, made, seconds = outcome
                 in_order(result := pipeline.follow(sample.frame, made))
+                if config.base_frame and result.surroundings.ground is None:
+                    self._recording.note_once(
+                        "some frames have no floor", result.surroundings.stop_reason
+                    )
                 yield Processed(index, name, sample, result, seconds)
 
         limit = self._recording.config.max_frames or None

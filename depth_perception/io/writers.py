@@ -62,6 +62,7 @@ class Writer(contextlib.ExitStack):
         super().__init__()
         self._out, self._kinds, self._rate, self._overwrite = out, kinds, rate, overwrite
         self._cameras: dict[str, Camera] = {}
+        self.frames = 0
         self._video: Any = None
         self._bag: Any = None
         self._lines: Any = None
@@ -90,6 +91,7 @@ class Writer(contextlib.ExitStack):
         )
 
         def append() -> None:
+            self.frames += 1
             if "depth" in self._kinds:
                 self._note_camera(frame.name, frame.result.estimate.camera)
             if "objects" in self._kinds:
@@ -100,6 +102,12 @@ class Writer(contextlib.ExitStack):
                 self._add_to_bag(frame)
 
         return append
+
+    def files_of_other_runs(self) -> int:
+        return sum(
+            sum(1 for _ in (self._out / kind).glob(f"*{_PER_FRAME[kind][0]}")) - self.frames
+            for kind in _PER_FRAME.keys() & self._kinds
+        )
 
     def _note_camera(self, name: str, camera: Camera) -> None:
         if not self._cameras:

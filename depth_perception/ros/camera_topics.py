@@ -93,7 +93,7 @@ class CameraTopics:
             subscription, text = self._subscriptions[role], None
             if role in silent:
                 text = f"no message on {subscription.topic} for {now - self._heard[role]:.0f} s: "
-                text += f"{subscription.why_silent()}; {role}_topic sets the topic"
+                text += f"{subscription.why_silent()}; launch with {role}_topic:=, or remap {role}"
             # Measured depth flows on without colour.
             (self._health.warn if role == "image" and self._with_depth else self._health.error)(
                 role, text
@@ -154,7 +154,8 @@ class CameraTopics:
             self._lost, self._lost_at = sum(losing.values()), now
             self._health.values["frames_lost"] = self._lost
         text = (
-            f"{self._lost} frames were lost on the way from {' and '.join(losing)}: publish them reliable, "
-            f"or start the camera driver with {PROFILE_VARIABLE}={LARGE_MESSAGES}"
+            f"{self._lost} frames were lost on the way from {' and '.join(losing)}: publish them "
+            "reliable with a history of 5 or more, or start the camera driver with "
+            f"{PROFILE_VARIABLE}={LARGE_MESSAGES}"
         )
         self._health.warn("losses", text if now - self._lost_at < _LOSS_SHOWN_FOR_S else None)

@@ -15,6 +15,7 @@ from depth_perception.atomic import write_file
 from depth_perception.config import SourceConfig
 from depth_perception.errors import DepthPerceptionError
 from depth_perception.evaluation.config import ScoringConfig
+from depth_perception.evaluation.metrics import depth_metrics
 from depth_perception.geometry.preview import depth_to_preview
 from depth_perception.geometry.units import metres_to_millimetres
 from depth_perception.images import encode_picture
@@ -84,7 +85,9 @@ def run_demo(seconds: float, picture: Path) -> dict[str, float]:
         picture,
         encode_picture(np.hstack([captioned(p, title) for title, p in panels.items()]), ".png"),
     )
-    return accuracy | scores.summary()
+    scale = float(np.nanmedian(estimate.depth / sample.reference))
+    anchored = depth_metrics(estimate.depth / np.float32(scale), sample.reference)
+    return accuracy | scores.summary() | {"scale": scale, "scaled_abs_rel": anchored["abs_rel"]}
 
 
 def write_photograph(folder: Path) -> Bytes:

@@ -94,8 +94,7 @@ class FrameHandler:
             )
             if ground is None and self._config.base_frame:
                 self._outputs.publish_stop(self._config)
-        cause = "" if stop_reason == result.fault else f": {stop_reason}"
-        health.warn("navigation", stop_reason and f"the guard stops the robot{cause}")
+        health.warn("navigation", stop_reason and f"the guard stops the robot: {stop_reason}")
         if Group.OBJECTS in wanted:
             (self._late_objects.offer if self._late_objects else self._publish_objects)(result)
 

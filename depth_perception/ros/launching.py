@@ -1,14 +1,20 @@
 """What the launch files share: arguments that become parameters, and the node with its RViz."""
 
 import contextlib
+import difflib
 import os
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ament_index_python.packages import get_package_prefix, get_package_share_directory
+from ament_index_python.packages import (
+    get_package_prefix,
+    get_package_share_directory,
+    get_packages_with_prefixes,
+)
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.logging import get_logger
 from launch_ros.actions import Node
 
 from depth_perception.config import NodeConfig
@@ -19,16 +25,10 @@ from depth_perception.ros.dds import large_message_settings
 from launch import LaunchDescription
 
 PACKAGE = "depth_perception"
-PARAMETER_ARGUMENTS = (
-    "backend",
-    "weights",
-    "device",
-    "image_transport",
-    "calibration",
-    "hfov_deg",
-    "base_frame",
-    "camera_height",
-    "optical_frame",
+_LOG = get_logger(PACKAGE)
+_OWN_ARGUMENTS = (
+    *("image_topic", "camera_info_topic", "depth_topic", "depth_camera_info_topic"),
+    *("params_file", "namespace", "use_sim_time"),
 )
 
 
@@ -44,12 +44,9 @@ def executable(name: str) -> str:
     )
 
 
-def node_arguments(
-    kind: str, topics: Mapping[str, str], config: Any = NodeConfig, more: Sequence[str] = ()
-) -> list[Any]:
-    """`topics` gives the default of each image topic; `more` names further parameters of `config`."""
-    described = {spec.name: spec.description for spec in describe(config)}
-    arguments = [(name, "", described[name]) for name in (*PARAMETER_ARGUMENTS, *more)]
+def node_arguments(kind: str, topics: Mapping[str, str], config: Any = NodeConfig) -> list[Any]:
+    """`topics` gives the default of each image topic. Every parameter is an argument too."""
+    arguments = []
     for role, default in topics.items():
         arguments.append((f"{role}_topic", default, f"The camera's {role} topic."))
         arguments.append(
@@ -64,6 +61,7 @@ def node_arguments(
         ("namespace", "", "Namespace of the node and its topics."),
         ("use_sim_time", "false", "Follow /clock."),
         ("rviz", "false", "Open RViz on the outputs."),
+        *((spec.name, "", spec.description) for spec in describe(config)),
     ]
     return [
         DeclareLaunchArgument(name, default_value=value, description=text)
@@ -71,52 +69,60 @@ def node_arguments(
     ]
 
 
-def node_actions(
-    context: Any, kind: str, config: Any = NodeConfig, more: Sequence[str] = ()
-) -> list[Any]:
+def node_actions(context: Any, kind: str, config: Any = NodeConfig) -> list[Any]:
     """The node, and RViz if it was asked for."""
     given = context.launch_configurations
     if not Path(given["params_file"]).is_file():
         raise ConfigError(f"params_file {given['params_file']}: no such file")
-    parameters: dict[str, object] = {"use_sim_time": is_true(given["use_sim_time"])}
-    # An argument left empty must not override the file.
-    for spec in describe(config):
-        if spec.name in (*PARAMETER_ARGUMENTS, *more) and given[spec.name]:
-            parameters[spec.name] = given[spec.name]
-            with contextlib.suppress(ConfigError):  # The node reports it, and stays up.
-                parameters[spec.name] = spec.check(given[spec.name])
+    _warn_of_slips(context.argv, [*_OWN_ARGUMENTS, *(spec.name for spec in describe(config))])
+    clock = {"use_sim_time": is_true(given["use_sim_time"])}
     common = {"namespace": given["namespace"], "additional_env": large_message_settings(os.environ)}
-    actions = [
+    node = Node(
+        executable=executable(f"{kind}_node"),
+        name=NODE_NAME,
+        parameters=[given["params_file"], {**_parameters(given, config), **clock}],
+        remappings=camera_remappings(given),
+        output="screen",
+        **common,
+    )
+    if not is_true(given["rviz"]):
+        return [node]
+    if "rviz2" not in get_packages_with_prefixes():
+        _LOG.warning("rviz2 is not installed, so the node runs without it")
+        return [node]
+    view = share("rviz", "mono.rviz" if kind == "mono" else "rgbd.rviz")
+    arguments = ["-d", view, "-f", view_frame(given["namespace"])]
+    return [
+        node,
         Node(
-            executable=executable(f"{kind}_node"),
-            name=NODE_NAME,
-            parameters=[given["params_file"], parameters],
-            remappings=camera_remappings(given),
-            output="screen",
-            **common,
-        )
+            package="rviz2", executable="rviz2", arguments=arguments, parameters=[clock], **common
+        ),
     ]
-    if is_true(given["rviz"]):
-        view = share("rviz", "mono.rviz" if kind == "mono" else "rgbd.rviz")
-        arguments = ["-d", view, "-f", view_frame(given["namespace"])]
-        clock = {"use_sim_time": parameters["use_sim_time"]}
-        actions.append(
-            Node(
-                package="rviz2",
-                executable="rviz2",
-                arguments=arguments,
-                parameters=[clock],
-                **common,
-            )
-        )
-    return actions
 
 
-def node_launch(
-    kind: str, topics: Mapping[str, str], config: Any = NodeConfig, more: Sequence[str] = ()
-) -> Any:
-    start = OpaqueFunction(function=node_actions, args=[kind, config, more])
-    return LaunchDescription([*node_arguments(kind, topics, config, more), start])
+def node_launch(kind: str, topics: Mapping[str, str], config: Any = NodeConfig) -> Any:
+    start = OpaqueFunction(function=node_actions, args=[kind, config])
+    return LaunchDescription([*node_arguments(kind, topics, config), start])
+
+
+def _parameters(given: Mapping[str, str], config: Any) -> dict[str, object]:
+    """An argument left empty must not override the file. Dotted names may be a backend's options."""
+    parameters: dict[str, object] = {
+        name: text for name, text in given.items() if "." in name and text
+    }
+    for spec in describe(config):
+        if text := given[spec.name]:
+            parameters[spec.name] = text
+            with contextlib.suppress(ConfigError):  # The node reports it, and stays up.
+                parameters[spec.name] = spec.check(text)
+    return parameters
+
+
+def _warn_of_slips(typed: Sequence[str], known: Sequence[str]) -> None:
+    """Names unlike ours may be meant for a launch file that includes this one."""
+    for name in {argument.partition(":=")[0] for argument in typed} - set(known):
+        for close in difflib.get_close_matches(name, known, n=1, cutoff=0.8):
+            _LOG.warning(f"{PACKAGE} has no argument {name}: did you mean {close}?")
 
 
 def is_true(text: str) -> bool:

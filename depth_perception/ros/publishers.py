@@ -26,6 +26,7 @@ from depth_perception.ros.transforms import Transforms
 
 # Reliable matches both kinds of subscriber, and a short history never blocks on a slow one.
 _QOS = QoSProfile(depth=2)
+_USUAL_BASE_FRAME = "base_link"  # REP 105
 _NO_WAIT = Duration()
 _STALLED_AFTER_S = 2.0
 _STALLED_AFTER_MESSAGES = 5
@@ -89,28 +90,22 @@ class Publishers:
 
     def publish_stop(self, config: NodeConfig) -> None:
         """With no frame to go by: stop points, stamped now, since Humble's monitor ignores old ones."""
-        now_ns, frame_id = (
-            self._node.get_clock().now().nanoseconds,
-            self._frame_id or config.optical_frame,
-        )
-        if self._is_wanted("guard") and (config.base_frame or frame_id):
-            if config.base_frame:
-                # This needs no TF to the camera, which may be what failed.
-                frame, points = (
-                    config.base_frame,
-                    guard.around_base(config.corridor.width, config.base_height),
-                )
+        now_ns, width = self._node.get_clock().now().nanoseconds, config.corridor.width
+        base = header_message(now_ns, config.base_frame or _USUAL_BASE_FRAME)
+        if self._is_wanted("guard"):
+            # The robot's own frame needs no TF to the camera, which may be what failed.
+            if config.base_frame or not self._frame_id:
+                message = xyz_message(base, guard.around_base(width, config.base_height))
             else:
-                frame, points = frame_id, guard.stop_points(self._ground, config.corridor.width)
-            self._publishers["guard"].publish(
-                to_ros(xyz_message(header_message(now_ns, frame), points))
-            )
-        if self._is_wanted("nearest") and frame_id:
-            self._transforms.publish(level_transform(now_ns, frame_id, self._ground))
-            header = header_message(now_ns, level_frame(frame_id))
-            self._publishers["nearest"].publish(
-                to_ros(range_message(header, config.obstacles.min_range, config))
-            )
+                optical = header_message(now_ns, self._frame_id)
+                message = xyz_message(optical, guard.stop_points(self._ground, width))
+            self._publishers["guard"].publish(to_ros(message))
+        if self._is_wanted("nearest"):
+            header = header_message(now_ns, level_frame(self._frame_id)) if self._frame_id else base
+            if self._frame_id:
+                self._transforms.publish(level_transform(now_ns, self._frame_id, self._ground))
+            message = range_message(header, config.obstacles.min_range, config)
+            self._publishers["nearest"].publish(to_ros(message))
 
     def close(self) -> None:
         for publisher in self._publishers.values():

@@ -8,12 +8,14 @@ from depth_perception.frame import Frame
 from depth_perception.ros.health import FOREIGN_CLOCK_S, Health
 
 _COMPARED_ROWS = 16
+# The frame that compiles is late, and so may be one that waited for it.
+_LATE_FROM_COMPILING = 2
 
 
 class Watchdog:
     def __init__(self, health: Health, config: NodeConfig) -> None:
         self._health, self._config = health, config
-        self._pixels = b""
+        self._pixels, self._faults_in_a_row = b"", 0
         self._before: tuple[Camera, int] | None = None
         self._changed_at = self._result_at = time.monotonic()
 
@@ -30,15 +32,17 @@ class Watchdog:
             self._health.notice(
                 "time", f"time went back by {back_s:.1f} s, so tracking starts afresh"
             )
-        fault = self._frozen(frame) or self._late(latency_s)
-        self._health.warn("stream", fault)
+        fault, remedy = self._frozen(frame) or self._late(latency_s) or (None, None)
+        self._faults_in_a_row = self._faults_in_a_row + 1 if fault else 0
+        is_lasting = self._faults_in_a_row > _LATE_FROM_COMPILING
+        self._health.warn("stream", f"{fault}: {remedy}" if is_lasting else None)
         self._health.warn("stamps", self._stamp_doubt(stamp_ns, before_ns, latency_s))
         return fault
 
     def is_starved(self) -> bool:
         return time.monotonic() - self._result_at > self._config.stale_after
 
-    def _frozen(self, frame: Frame) -> str | None:
+    def _frozen(self, frame: Frame) -> tuple[str, str] | None:
         image = frame.rgb if frame.depth is None else frame.depth
         assert image is not None
         pixels = image[:: len(image) // _COMPARED_ROWS + 1].tobytes()
@@ -46,16 +50,16 @@ class Watchdog:
             self._pixels, self._changed_at = pixels, self._result_at
         if 0 < self._config.frozen_after < self._result_at - self._changed_at:
             return (
-                "the camera is frozen on one image: restart its driver "
-                "(for a simulator, set frozen_after to 0)"
+                "the camera is frozen on one image",
+                "restart its driver (for a simulator, set frozen_after to 0)",
             )
         return None
 
-    def _late(self, latency_s: float) -> str | None:
+    def _late(self, latency_s: float) -> tuple[str, str] | None:
         if (limit := self._config.stale_after) < latency_s < FOREIGN_CLOCK_S:
             return (
-                f"frames are {latency_s:.1f} s old, and stale_after is {limit:g} s: lighten the load, "
-                "or synchronise the camera's clock"
+                f"frames are {latency_s:.1f} s old, and stale_after is {limit:g} s",
+                "lighten the load, or synchronise the camera's clock",
             )
         return None
 

@@ -26,7 +26,7 @@ from depth_perception.training.tasks import create_task
 from depth_perception.weights.header import HEADER_KEY, write_header
 
 _CHECKED_SAMPLES = 8
-_LARGEST_DISAGREEMENT = {"int8": 0.25, "float": 0.01}
+LARGEST_DISAGREEMENT = {"int8": 0.25, "float": 0.01}
 # An output that hardly varies is held to its absolute error.
 _LEAST_SPREAD = 0.25
 
@@ -57,7 +57,7 @@ def export(
         found = [runner(**sample) for sample in samples[:_CHECKED_SAMPLES]]
         disagreement = {name: _disagreement(found, expected, name) for name in expected[0]}
         for name, share in disagreement.items():
-            if not share < _LARGEST_DISAGREEMENT[precision]:
+            if not share < LARGEST_DISAGREEMENT[precision]:
                 raise TrainingError(
                     f"exporting changes {name} by {share:.0%} of its spread, so {out} was not written: "
                     "export with --data like the training data, or with --precision float"

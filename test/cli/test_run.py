@@ -138,3 +138,17 @@ def test_help_imports_nothing_heavy():
         "import sys; import depth_perception.cli; assert not {'numpy', 'cv2'} & sys.modules.keys()"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_errors_name_the_cause_and_the_flags(cli, tmp_path, photo):
+    write_picture(picture := tmp_path / "a.jpg", photo.rgb)
+    assert "(here: --calibration, --hfov-deg)" in cli("run", picture, "--out", tmp_path / "out")[2]
+    code, _, error = cli("run", picture, "--backend", "complete", "--out", tmp_path / "out")
+    assert code == 1 and "has no depth, which complete needs" in error
+
+
+def test_a_missing_transform_and_an_earlier_runs_files_are_reported(cli, tmp_path, bag):
+    command = ("run", bag, "--out", tmp_path / "out", "--save", "depth", "--overwrite")
+    warnings = cli(*command, "--base-frame", "nope", "--max-frames", 3)[2]
+    assert warnings.count("to 'nope'") == 1 and "still holds" not in warnings
+    assert "still holds 2 files" in cli(*command, "--max-frames", 1)[2]

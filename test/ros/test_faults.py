@@ -9,7 +9,7 @@ import time
 import numpy as np
 import pytest
 from support.plugins import environment_with_plugins
-from support.robot import ERROR, OK, WARN, Robot
+from support.robot import ERROR, OK, WARN, Robot, cloud_xyz
 
 from depth_perception import Camera, Frame
 from depth_perception.io.codec import message_to_depth
@@ -77,6 +77,16 @@ def test_the_camera_stops_restarts_and_freezes(robot, start):
     assert np.isnan(robot.next("scan", lambda: robot.show(grey(90))).ranges).all()
     robot.node.destroy_subscription(list(robot.node.subscriptions)[-1])
     assert_recovers(robot)
+
+
+def test_a_camera_that_is_dead_from_the_start_stops_the_robot(robot):
+    robot.start("mono")
+    robot.listen("guard", "nearest")
+    guard, nearest = robot.next("guard"), robot.next("nearest")
+    assert guard.header.frame_id == nearest.header.frame_id == "base_link"
+    x, y, z = cloud_xyz(guard).T
+    assert np.count_nonzero((x > 0.2) & (x < 0.5) & (abs(y) < 0.2) & (z > 0.05) & (z < 0.5)) >= 4
+    assert nearest.range == nearest.min_range
 
 
 def test_each_frame_gets_its_own_camera_info_even_when_that_comes_after_it(robot, start):

@@ -13,6 +13,8 @@ import pytest
 from support.files import write_folder
 from support.robot import ERROR
 
+from depth_perception.weights import shipped
+
 pytestmark = pytest.mark.full
 ROOT = Path(__file__).parents[2]
 
@@ -46,18 +48,25 @@ def launch(tmp_path_factory):
 
 
 def test_mono_takes_its_topics_and_arguments_and_ends_cleanly(launch, robot, photo):
-    process = launch(
-        robot, "mono.launch.py", image_topic="cam/image_raw", optical_frame="lens", camera_height=1
-    )
-    robot.listen("depth/image")
+    arguments = {"image_topic": "cam/image_raw", "optical_frame": "lens", "camera_height": 1}
+    arguments |= {"cloud.decimation": 8, "hfov_dge": 70, "mono.weights": shipped("mono")}
+    process = launch(robot, "mono.launch.py", **arguments)
+    robot.listen("points")
     message = robot.next(
-        "depth/image",
+        "points",
         lambda: robot.show(photo, topic="cam/image_raw", info_topic="cam/camera_info"),
     )
-    assert message.header.frame_id == "lens"
+    assert (message.header.frame_id, message.width) == ("lens", 80)
+    assert "no argument hfov_dge: did you mean hfov_deg?" in robot.log.read_text()
     process.send_signal(signal.SIGINT)
     assert process.wait(30) == 0
     assert "process has finished cleanly" in robot.log.read_text()
+
+
+def test_a_backends_option_reaches_the_node_and_rviz_may_be_missing(launch, robot):
+    launch(robot, "mono.launch.py", rviz="true", **{"mono.weights": "/nowhere.onnx"})
+    robot.expect(ERROR, "/nowhere.onnx")
+    assert robot.process.poll() is None
 
 
 def test_rgbd_follows_the_realsense_drivers_names(launch, robot, photo):
@@ -84,3 +93,9 @@ def test_replay_prints_scores_and_ends(launch, robot, photo, tmp_path):
     assert launch(robot, "replay.launch.py", input=folder, rate=5).wait(120) == 0
     log = robot.log.read_text()
     assert "abs_rel" in log and "published 6 frames" in log and "process has died" not in log
+    assert "[ERROR]" not in log
+
+
+def test_replay_fails_on_a_missing_recording(launch, robot):
+    assert launch(robot, "replay.launch.py", input="nope").wait(60) == 1
+    assert "nope: no such file" in robot.log.read_text()

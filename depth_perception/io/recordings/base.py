@@ -72,6 +72,11 @@ class Recording(abc.ABC):
         if text not in self.notes:
             self.notes.append(text)
 
+    def note_once(self, subject: str, cause: object) -> None:
+        """For what may happen to every frame, each time with other figures."""
+        if not any(note.startswith(subject) for note in self.notes):
+            self.notes.append(f"{subject}; the first: {cause}")
+
     def __enter__(self) -> "Recording":
         return self
 

@@ -30,7 +30,10 @@ def choose_poses(
         def from_tf(name: str, frame: Frame) -> Floats | None:
             try:
                 return recording.transform(world, frame.frame_id, frame.stamp_ns or 0)
-            except TransformError:
+            except TransformError as error:
+                fixed = recording.fixed_frame(frame_id)
+                hint = f"; the camera moves in {fixed}" if fixed not in (None, world) else ""
+                recording.note_once("some frames have no pose", f"{error}{hint}")
                 return None
 
         return from_tf, f"TF, in {world}"
@@ -47,8 +50,13 @@ def choose_poses(
 def _from_file(path: Path) -> PoseSource:
     rows = read_rows(path)
     if not rows or len(rows[0]) not in (8, 17):
+        found = (
+            f"its first line splits at spaces into {len(rows[0])}"
+            if rows
+            else "no such file, or empty"
+        )
         raise InputError(
-            f"--poses {path}: give auto, recording, odometry, or a file whose lines are "
+            f"--poses {path}: {found}; give auto, recording, odometry, or a file whose lines are "
             "`seconds x y z qx qy qz qw`, or a frame's name and its 4x4 camera-to-world matrix"
         )
     if len(rows[0]) == 17:

@@ -25,6 +25,8 @@ NAMES = (
     "scenes",
     "shapes",
     "sizes",
+    "sizes_run",
+    "sizes_live",
     "soak",
 )
 

@@ -3,7 +3,7 @@
 import contextlib
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,9 @@ import psutil
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
-from depth_perception.io.messages import CAMERA_INFO, IMAGE, POINT_CLOUD, stamp_ns
+from depth_perception.io.messages import CAMERA_INFO, stamp_ns
+from depth_perception.io.outputs import OUTPUTS
+from depth_perception.io.topic_names import NODE_NAME
 from depth_perception.ros.children import cli_command, node_command, running
 from depth_perception.ros.conversion import message_class
 from depth_perception.ros.dds import isolate
@@ -23,22 +25,26 @@ _QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 class Listener:
-    def __init__(self) -> None:
+    def __init__(self, topics: Sequence[str]) -> None:
         self.node, self._executor = Node("listener"), SingleThreadedExecutor()
         self._executor.add_node(self.node)
         self.latencies: dict[str, dict[int, float]] = {}
-        for topic, msgtype in (
-            ("camera_info", CAMERA_INFO),
-            ("depth_perception/depth/image", IMAGE),
-            ("depth_perception/points", POINT_CLOUD),
-        ):
-            heard = self.latencies[topic.rpartition("/")[2]] = {}
-            self.node.create_subscription(
-                message_class(msgtype), topic, lambda message, into=heard: _note(message, into), 5
-            )
+        for topic in topics:
+            self.subscribe(topic)
+
+    def subscribe(self, topic: str) -> Any:
+        """To one of the node's outputs, or to the camera's `camera_info`."""
+        types = {output.topic: output.msgtype for output in OUTPUTS}
+        heard = self.latencies[topic] = {}
+        return self.node.create_subscription(
+            message_class(types.get(topic, CAMERA_INFO)),
+            f"{NODE_NAME}/{topic}" if topic in types else topic,
+            lambda message: _note(message, heard),
+            5,
+        )
 
     def listen(self, seconds: float, until: str = "") -> None:
-        """For so long, or until something comes on the topic with that last name."""
+        """For so long, or until something comes on that topic."""
         end = time.monotonic() + seconds
         while time.monotonic() < end and not self.latencies.get(until):
             self._executor.spin_once(timeout_sec=0.05)
@@ -53,7 +59,7 @@ class Listener:
         self.listen(seconds)
         sent = list(self.latencies["camera_info"])
         self.listen(0.5)
-        depth, cloud = self.latencies["image"], self.latencies["points"]
+        depth, cloud = self.latencies["depth/image"], self.latencies["points"]
         delays = [
             max(depth[stamp], cloud[stamp]) for stamp in sent if stamp in depth and stamp in cloud
         ]
@@ -69,14 +75,17 @@ class Listener:
 
 
 def _note(message: Any, into: dict[int, float]) -> None:
-    into[stamp_ns(message)] = (time.time_ns() - stamp_ns(message)) / 1e6
+    stamp = stamp_ns(message.markers[0] if hasattr(message, "markers") else message)
+    into[stamp] = (time.time_ns() - stamp) / 1e6
 
 
 @contextlib.contextmanager
-def listening() -> Iterator[Listener]:
+def listening(
+    topics: Sequence[str] = ("camera_info", "depth/image", "points"),
+) -> Iterator[Listener]:
     isolate()
     with ros_process():
-        yield (listener := Listener())
+        yield (listener := Listener(topics))
         listener.node.destroy_node()
 
 

@@ -56,5 +56,5 @@ def _start_seconds(listener: Listener, kind: str) -> float:
     listener.forget()
     started = time.monotonic()
     with quiet_node(kind):
-        listener.listen(START_TIMEOUT_S, until="image")
+        listener.listen(START_TIMEOUT_S, until="depth/image")
         return time.monotonic() - started

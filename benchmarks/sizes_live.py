@@ -21,6 +21,7 @@ from benchmarks.size_grid import (
 from depth_perception import Frame, Pipeline, load_backend
 from depth_perception.backends import Backend
 from depth_perception.io.outputs import OUTPUTS
+from depth_perception.memory import keep_freed_memory
 from depth_perception.ros.conversion import is_installed
 
 _DEFAULTS = ("mono", "complete")
@@ -28,6 +29,8 @@ _DEPTH_AND_CLOUD = ("depth/image", "points")
 
 
 def run(data: Path) -> Iterator[Figure]:
+    # As in the node. Page faults would slow the pipeline here, and flatter the node.
+    keep_freed_memory()
     cv2.setNumThreads(1)
     frames = sized_frames(data)
     with sized_folders(frames, 2) as folders, every_backend() as backends:

@@ -153,7 +153,7 @@ from types import SimpleNamespace as Message
 import numpy as np, pytest
 from depth_perception.errors import InputError
 from depth_perception.io.codec import message_to_depth, message_to_rgb
-from depth_perception.io.images import encode_picture
+from depth_perception.images import encode_picture
 
 def png(width, height):
     content = encode_picture(np.zeros((2, 2), np.uint16), ".png")

@@ -21,6 +21,7 @@ def is_installed(msgtype: str) -> bool:
 
 
 def to_ros(value: Any) -> Any:
+    """For publishing. The message shares the arrays that it was given."""
     if isinstance(value, list):
         return [to_ros(item) for item in value]
     if not isinstance(value, Message):
@@ -28,8 +29,8 @@ def to_ros(value: Any) -> Any:
     message = message_class(value.msgtype)()
     for name, field in value.fields.items():
         if isinstance(field, np.ndarray) and isinstance(own := getattr(message, name), array.array):
-            # In place: the setter would copy an image again, or check it element by element.
-            own.frombytes(np.ascontiguousarray(field, own.typecode).view(np.uint8).data)
+            # Into the slot: the setter would copy an image, and publishing takes any buffer.
+            setattr(message, f"_{name}", np.ascontiguousarray(field, own.typecode).data)
         else:
             setattr(message, name, to_ros(field))
     return message

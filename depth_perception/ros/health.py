@@ -12,6 +12,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from depth_perception.errors import DepthPerceptionError, describe_failure
+from depth_perception.ros.events import publisher_events
 
 _REPORT_EVERY_S = 1.0
 _REPEAT_LOG_AFTER_S = 30.0
@@ -27,7 +28,9 @@ class Health:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._publisher = node.create_publisher(
+            DiagnosticArray, "/diagnostics", 10, event_callbacks=publisher_events()
+        )
         self._lock = threading.Lock()
         self._complaints: dict[str, tuple[bytes, str]] = {}
         self._notices: dict[str, tuple[float, str]] = {}

@@ -16,12 +16,13 @@ from depth_perception.io.navigation_messages import (
     range_message,
     xyz_message,
 )
-from depth_perception.io.outputs import OUTPUTS, Group
+from depth_perception.io.outputs import OUTPUTS, Group, Output
 from depth_perception.io.topic_names import view_frame
 from depth_perception.navigation import guard
 from depth_perception.navigation.footing import Ground
 from depth_perception.result import Result
 from depth_perception.ros.conversion import is_installed, message_class, to_ros
+from depth_perception.ros.events import publisher_events
 from depth_perception.ros.transforms import Transforms
 
 # Reliable matches both kinds of subscriber, and a short history never blocks on a slow one.
@@ -39,19 +40,22 @@ class Publishers:
         self._ground: Ground | None = None
         self._unanswered: dict[str, tuple[float, int]] = {}
         self._outputs = [output for output in OUTPUTS if is_installed(output.msgtype)]
+        self._wanted: list[Output] = []
         self._publishers = {
             output.topic: node.create_lifecycle_publisher(
                 message_class(output.msgtype),
                 f"~/{output.topic}",
                 _QOS,
+                event_callbacks=publisher_events(),
                 qos_overriding_options=QoSOverridingOptions.with_default_policies(),
             )
             for output in self._outputs
         }
 
     def wanted(self) -> set[Group]:
-        """The groups that have a subscriber."""
-        return {output.group for output in self._outputs if self._is_wanted(output.topic)}
+        """The groups that have a subscriber now. `publish` goes by the last call."""
+        self._wanted = [output for output in self._outputs if self._is_wanted(output.topic)]
+        return {output.group for output in self._wanted}
 
     def publish(self, result: Result, group: Group) -> None:
         """Build and send only what somebody listens to."""
@@ -69,12 +73,8 @@ class Publishers:
         if group is Group.NAVIGATION:
             self._ground = result.surroundings.ground
             self._transforms.publish(level_transform(stamp_ns, frame_id, self._ground))
-        for output in self._outputs:
-            if (
-                output.group is group
-                and self._is_wanted(output.topic)
-                and (message := output.build(result))
-            ):
+        for output in self._wanted:
+            if output.group is group and (message := output.build(result)):
                 self._note_answers(output.topic)
                 self._publishers[output.topic].publish(to_ros(message))
 

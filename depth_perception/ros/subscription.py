@@ -10,11 +10,7 @@ from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from depth_perception.errors import ConfigError
 from depth_perception.ros.conversion import message_class
-
-try:
-    from rclpy.event_handler import SubscriptionEventCallbacks, UnsupportedEventTypeError
-except ImportError:  # Humble
-    from rclpy.qos_event import SubscriptionEventCallbacks, UnsupportedEventTypeError
+from depth_perception.ros.events import UnsupportedEventTypeError, subscription_events
 
 _QUEUE = 5
 _OVERRIDABLE = QoSOverridingOptions([QoSPolicyKind.DEPTH, QoSPolicyKind.HISTORY])
@@ -37,16 +33,26 @@ class AdaptiveSubscription:
         self._node, self._msgtype, self._callback = node, msgtype, callback
         self.topic = node.resolve_topic_name(topic)
         self.lost = 0
-        """Messages that a publisher sent and that never arrived."""
+        """Images that a publisher sent and that never arrived."""
         self._given_topic, self._may_be_latched = topic, may_be_latched
         self._reliability = _override(node, self.topic, "reliability", ReliabilityPolicy)
         self._durability = _override(node, self.topic, "durability", DurabilityPolicy)
         self._subscription: Any = None
         self._policies: tuple[Any, Any] | None = None
+        self._publisher_count, self._has_heard = -1, False
         self.follow_publishers()
 
     def follow_publishers(self) -> None:
         """Call this often: rclpy has no graph events."""
+        count, has_heard, self._has_heard = (
+            self._node.count_publishers(self.topic),
+            self._has_heard,
+            False,
+        )
+        # Asking for their QoS is dear, and tells nothing new while the same ones get through.
+        if count == self._publisher_count and (has_heard or not count):
+            return
+        self._publisher_count = count
         offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(self.topic)]
         is_lossy = any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers)
         is_latched = self._may_be_latched and {o.durability for o in offers} == {
@@ -64,7 +70,7 @@ class AdaptiveSubscription:
         self._policies = policies
         qos = QoSProfile(depth=_QUEUE, reliability=policies[0], durability=policies[1])
         try:
-            self._subscribe(qos, self._count_lost)
+            self._subscribe(qos, self._count_lost if "Image" in self._msgtype else None)
         except UnsupportedEventTypeError:
             self._subscribe(qos, None)
 
@@ -94,16 +100,18 @@ class AdaptiveSubscription:
             self._subscription = None
 
     def _subscribe(self, qos: QoSProfile, on_lost: Any) -> None:
-        # A mismatch is mended at the next poll, so rclpy's warning about it would mislead.
-        events = SubscriptionEventCallbacks(message_lost=on_lost, use_default_callbacks=False)
         self._subscription = self._node.create_subscription(
             message_class(self._msgtype),
             self._given_topic,
-            self._callback,
+            self._receive,
             qos,
-            event_callbacks=events,
+            event_callbacks=subscription_events(on_lost),
             qos_overriding_options=_OVERRIDABLE,
         )
+
+    def _receive(self, message: Any) -> None:
+        self._has_heard = True
+        self._callback(message)
 
     def _count_lost(self, event: Any) -> None:
         self.lost += event.total_count_change

@@ -18,7 +18,7 @@ from pathlib import Path
 from support.robot import Robot
 from depth_perception import Camera
 from depth_perception.io.codec import message_to_depth
-from depth_perception.io.images import encode_picture
+from depth_perception.images import encode_picture
 from depth_perception.io.messages import *
 
 rclpy.init()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from depth_perception.arrays import Floats, kernel
+from depth_perception.arrays import Array, Floats, bare_kernel, kernel
 from depth_perception.camera import Camera
 
 # Where "too close" and "nothing in range" are taken to be, to find their pixels.
@@ -25,29 +25,44 @@ def register_depth(
 
 @kernel
 def _splat(out: Floats, depth: Floats, x: Floats, y: Floats, p: Floats, reach: Floats) -> None:
-    height, width = out.shape
-    reach_u, reach_v = reach[0], reach[1]
-    for row in range(depth.shape[0]):
-        u0, v0, z0 = (
-            p[0, 1] * y[row] + p[0, 2],
-            p[1, 1] * y[row] + p[1, 2],
-            p[2, 1] * y[row] + p[2, 2],
-        )
-        for column in range(depth.shape[1]):
-            given = depth[row, column]
-            if given != given:
-                continue
-            is_special = abs(given) == np.inf
-            z = np.float32(_TOO_CLOSE_M if given < 0 else _OUT_OF_RANGE_M) if is_special else given
-            new_z = z * (p[2, 0] * x[column] + z0) + p[2, 3]
-            if new_z < 0.01:
-                continue
-            u = (z * (p[0, 0] * x[column] + u0) + p[0, 3]) / new_z
-            v = (z * (p[1, 0] * x[column] + v0) + p[1, 3]) / new_z
-            if not (-reach_u < u < width + reach_u and -reach_v < v < height + reach_v):
-                continue
-            value = given if is_special else new_z
-            for i in range(int(v - reach_v + 1), min(int(v + reach_v) + 1, height)):
-                for j in range(int(u - reach_u + 1), min(int(u + reach_u) + 1, width)):
-                    if i >= 0 and j >= 0 and not out[i, j] <= value:
-                        out[i, j] = value
+    boxes, values = np.empty((4, len(x)), np.int32), np.empty(len(x), np.float32)
+    sizes = np.array(out.shape, np.float32)
+    for row in range(len(y)):
+        _project_row(boxes, values, depth[row], x, p[:, 1] * y[row] + p[:, 2], p, reach, sizes)
+        for column in range(len(x)):
+            value = values[column]
+            for i in range(np.uint32(boxes[0, column]), np.uint32(boxes[1, column])):
+                # Not a range: setting up vector registers for two pixels costs more than it saves.
+                j = np.uint32(boxes[2, column])
+                while j < boxes[3, column]:
+                    out[i, j] = out[i, j] if out[i, j] <= value else value
+                    j += np.uint32(1)
+
+
+@bare_kernel
+def _project_row(
+    boxes: Array,
+    values: Floats,
+    depth: Floats,
+    x: Floats,
+    middle: Floats,
+    p: Floats,
+    reach: Floats,
+    sizes: Floats,
+) -> None:
+    """Each pixel's new depth, and the top, bottom, left and right that it covers. It has no branch."""
+    zero, one, (height, width), (reach_u, reach_v) = np.float32(0), np.float32(1), sizes, reach
+    (u0, v0, z0), (u1, v1, z1), (u2, v2, z2) = middle, p[:, 0], p[:, 3]
+    for column in range(len(x)):
+        given = depth[column]
+        is_special = abs(given) == np.float32(np.inf)
+        z = np.float32(_TOO_CLOSE_M if given < 0 else _OUT_OF_RANGE_M) if is_special else given
+        new_z = z * (z1 * x[column] + z0) + z2
+        u, v = (z * (u1 * x[column] + u0) + u2) / new_z, (z * (v1 * x[column] + v0) + v2) / new_z
+        is_seen = (new_z >= np.float32(0.01)) & (abs(u) + abs(v) < np.float32(1e9))
+        u, v = u if is_seen else zero, v if is_seen else -reach_v - one
+        values[column] = given if is_special else new_z
+        boxes[0, column] = np.int32(max(v - reach_v + one, zero))
+        boxes[1, column] = np.int32(min(max(v + reach_v + one, zero), height))
+        boxes[2, column] = np.int32(max(u - reach_u + one, zero))
+        boxes[3, column] = np.int32(min(max(u + reach_u + one, zero), width))

@@ -109,12 +109,11 @@ def test_frames_refuse_what_would_give_wrong_metres(photo):
 
 
 def test_a_field_is_computed_once_and_only_when_read(photo):
-    calls = []
-    estimate = Estimate(camera=photo.camera, depth=Lazy(lambda: calls.append(1) or 5)).updated(
-        stamp_ns=1
-    )
+    calls, depth = [], np.ones(photo.camera.shape, np.float32)
+    estimate = Estimate(camera=photo.camera, depth=Lazy(lambda: calls.append(1) or depth))
+    estimate = estimate.updated(stamp_ns=1)
     assert not calls
-    assert (estimate.depth, estimate.depth, calls) == (5, 5, [1])
+    assert estimate.depth is estimate.depth is depth and calls == [1]
 
 
 def test_confidence_is_the_chance_of_an_error_under_a_tenth():

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import cv2
-import psutil
 
 from benchmarks.figures import Figure
 from benchmarks.listener import START_TIMEOUT_S, Listener, camera, listening, quiet_node
@@ -58,7 +57,7 @@ def _backend_times(
                     kind, backend=name, threads=threads, frozen_after=0, **options
                 ) as node:
                     seconds = 6 if name in _DEFAULTS and threads == 1 else 1.5
-                    spent[size] = _node_ms(listener, psutil.Process(node.pid), "points", seconds)
+                    spent[size] = _node_ms(listener, node.pid, "points", seconds)
         if name in _DEFAULTS:
             ratio = times[1][size] / _pipeline_ms(backend, suited(frames[size], backend))
             yield Figure(f"{kind}_node over the pipeline, {folder.name}", ratio, "x", at_most=1.25)
@@ -76,12 +75,12 @@ def _output_times(folders: Mapping[Size, Path]) -> Iterator[Figure]:
             with camera(folder, rate=15):
                 for topic, spent in times.items():
                     subscription = listener.subscribe(topic)
-                    spent[size] = _node_ms(listener, psutil.Process(node.pid), topic, 1.5)
+                    spent[size] = _node_ms(listener, node.pid, topic, 1.5)
                     listener.node.destroy_subscription(subscription)
     yield from (by_size(f"{topic} of passthrough", spent) for topic, spent in times.items())
 
 
-def _node_ms(listener: Listener, node: psutil.Process, topic: str, seconds: float) -> float:
+def _node_ms(listener: Listener, pid: int, topic: str, seconds: float) -> float:
     """From one result to another, at least `seconds` and two frames later."""
 
     def next_result() -> float:
@@ -90,7 +89,8 @@ def _node_ms(listener: Listener, node: psutil.Process, topic: str, seconds: floa
             if time.monotonic() > end:
                 raise RuntimeError(f"nothing came on {topic}")
             listener.listen(0.002)
-        return sum(node.cpu_times()[:2])
+        # Linux's clock of a process's processor time, which unlike /proc has no 10 ms steps.
+        return time.clock_gettime(~pid << 3 | 2)
 
     listener.listen(0.2)
     heard = listener.latencies[topic]

@@ -12,7 +12,7 @@ from benchmarks.size_grid import Options, Size, by_size, every_backend, sized_fo
 from depth_perception.cli.run import KINDS
 from depth_perception.ros.children import cli_command
 
-_FRAMES, _HUB_FRAMES = 40, 4
+_FRAMES, _HUB_FRAMES = 40, 10
 
 
 def run(data: Path) -> Iterator[Figure]:
@@ -31,14 +31,14 @@ def run(data: Path) -> Iterator[Figure]:
 def _times(
     folders: Mapping[Size, Path], name: str, options: Options, *flags: str
 ) -> dict[Size, float]:
-    """Milliseconds from one depth file to the next, over the last three quarters of them."""
+    """Milliseconds from one depth file to the next, but for the start, and the burst at the end."""
     settings = [f"--set={key}={value}" for key, value in options.items()]
     settings += [f"--backend={name}", f"--max-frames={_HUB_FRAMES if name == 'hub' else _FRAMES}"]
     times = {}
     for size, folder in folders.items():
         command_cost("run", folder, "--out", out := folder.with_name("out"), *settings, *flags)
         moments = sorted(file.stat().st_mtime for file in (out / "depth").iterdir())
-        moments = moments[len(moments) // 4 :]
+        moments = moments[len(moments) // 4 : -3]
         times[size] = 1000 * (moments[-1] - moments[0]) / (len(moments) - 1)
         shutil.rmtree(out)
     return times

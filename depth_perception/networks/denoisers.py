@@ -66,8 +66,8 @@ def _tukey(difference: Tensor, squared_scale: Tensor) -> Tensor:
 class Denoiser(nn.Module):
     """Takes `DenoisingInput.features`, which are at half the image's size."""
 
-    # Rounded activations would show as steps in the surface.
-    keeps_float_inputs = True
+    # The first layer of each: faint detail would be lost in its input's rounding.
+    float_layers = ("encode_fine.0", "encode.0")
 
     def heads(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Two logits for each level, the first stage's free term, and what the second adds to it."""

@@ -30,6 +30,7 @@ from depth_perception.training.task import Batch, Task, collate
 
 _WINDOW = 128
 _VALIDATION_SAMPLES = 128
+_CALIBRATION_WINDOWS = 96
 
 
 class _DenoisingTask(Task):
@@ -67,9 +68,10 @@ class _DenoisingTask(Task):
         return {"error_left": float(np.mean(shares))}
 
     def calibration_inputs(self) -> Iterator[dict[str, Array]]:
+        """Many windows as one image. The rare large activations mark jumps, and must not be clipped."""
         random = np.random.default_rng(self.config.seed)
-        for _ in range(8):
-            yield {"features": self._sample(random, False)["features"][None]}
+        windows = [self._sample(random, False)["features"] for _ in range(_CALIBRATION_WINDOWS)]
+        yield {"features": np.concatenate(windows, axis=2)[None]}
 
     def _sample(self, random: np.random.Generator, held_out: bool) -> dict[str, Array]:
         pair = self._pairs.draw(random, _WINDOW, held_out)

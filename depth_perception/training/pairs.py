@@ -16,7 +16,7 @@ from depth_perception.rendering.rooms import random_room
 from depth_perception.rendering.sensor_noise import add_sensor_noise, random_sensor
 from depth_perception.training.sources import Sources, held_out_blocks
 
-_ROOMS, _HELD_OUT_ROOMS = 1200, 96
+_ROOMS, _HELD_OUT_ROOMS = 3000, 96
 _ROOM_SIZE = (224, 160)
 
 

@@ -70,8 +70,10 @@ def test_the_shipped_file_loads_in_torch_and_the_papers_width_trains(network):
         change = apply_correction(output, *images)[0, 0].clamp(-6, 6).numpy()
     expected = 1 / (given.inverse + given.noise * change)
     np.testing.assert_allclose(
-        load_backend(network)(Frame(room.camera, room.rgb, noisy)).depth, expected, atol=1e-4
+        given.corrected(*(each[0].numpy() for each in output)), expected, atol=1e-4
     )
+    in_int8 = load_backend(network)(Frame(room.camera, room.rgb, noisy)).depth
+    assert np.nanmean(np.abs(in_int8 - expected)) < 0.05 * np.nanmean(np.abs(noisy - room.depth))
 
 
 def test_the_loss_normals_are_the_geometrys():

@@ -29,7 +29,8 @@ grey (float[1,3,H,W] image) => (float[1,1,H,W] depth) {
 
 def sized_frames(data: Path, sizes: Sequence[Size] = SIZES) -> dict[Size, Frame]:
     """A RealSense frame with its real holes, cut to each shape."""
-    frame, frames = next(samples(data / "cleargrasp_d435"))[1].frame, {}
+    # mobilenet_dilated takes the first for outdoors, and a refusal costs less than an answer.
+    frame, frames = list(samples(data / "cleargrasp_d435"))[1][1].frame, {}
     for width, height in sizes:
         kept = min(round(frame.camera.height * width / height), frame.camera.width)
         left = (frame.camera.width - kept) // 2

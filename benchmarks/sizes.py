@@ -33,6 +33,7 @@ def _backend_times(name: str, options: Options, frames: Mapping[Size, Frame]) ->
     def job(frame: Frame) -> Callable[[], object]:
         backend = load_backend(name, **options)
         frame = suited(frame, backend)
+        assert backend(frame).problem is None
         return lambda: backend(frame).depth
 
     rounds = 1 if name == "hub" else 3

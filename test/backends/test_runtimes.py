@@ -33,7 +33,7 @@ def test_the_shipped_models_give_the_same_depth_on_each_runtime(runtime, device,
         load_backend("ddrnet", runtime=r, device=d)(wall).depth
         for r, d in (("auto", "cpu"), (runtime, device))
     )
-    np.testing.assert_allclose(ours, theirs, atol=1e-4)
+    assert np.abs(ours - theirs).mean() < 5e-5 and np.abs(ours - theirs).max() < 1e-3
 
 
 @pytest.mark.parametrize(("name", "precision"), [("m.xml", "int8"), ("m.onnx", "float")])

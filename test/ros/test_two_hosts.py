@@ -4,6 +4,7 @@ import contextlib
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -66,6 +67,12 @@ def hosts():
             ip("-n", name, "address", "add", f"{ADDRESSES[role]}/30", "dev", "cable")
             for link in ("lo", "cable"):
                 ip("-n", name, "link", "set", link, "up")
+        # The kernel takes up to a second, and Fast DDS never looks at an interface again.
+        for name in names.values():
+            while b"state UP" not in subprocess.check_output(
+                ["ip", "-n", name, "link", "show", "cable"]
+            ):
+                time.sleep(0.05)
         yield names
 
 

@@ -32,11 +32,8 @@ def _splat(out: Floats, depth: Floats, x: Floats, y: Floats, p: Floats, reach: F
         for column in range(len(x)):
             value = values[column]
             for i in range(np.uint32(boxes[0, column]), np.uint32(boxes[1, column])):
-                # Not a range: setting up vector registers for two pixels costs more than it saves.
-                j = np.uint32(boxes[2, column])
-                while j < boxes[3, column]:
+                for j in range(np.uint32(boxes[2, column]), np.uint32(boxes[3, column])):
                     out[i, j] = out[i, j] if out[i, j] <= value else value
-                    j += np.uint32(1)
 
 
 @bare_kernel

@@ -66,8 +66,8 @@ def _tukey(difference: Tensor, squared_scale: Tensor) -> Tensor:
 class Denoiser(nn.Module):
     """Takes `DenoisingInput.features`, which are at half the image's size."""
 
-    # The first layer of each: faint detail would be lost in its input's rounding.
-    float_layers = ("encode_fine.0", "encode.0")
+    float_layers: tuple[str, ...]
+    """The first layer: faint detail would be lost in its input's rounding."""
 
     def heads(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Two logits for each level, the first stage's free term, and what the second adds to it."""
@@ -86,6 +86,8 @@ class Denoiser(nn.Module):
 
 class Ddrnet(Denoiser):
     """A residual U-Net on depth, then a hypercolumn refiner that also sees the picture."""
+
+    float_layers = ("encode_fine.0",)
 
     def __init__(self, shape: DenoiserShape) -> None:
         super().__init__()
@@ -124,6 +126,8 @@ class Ddrnet(Denoiser):
 
 class Lapden(Denoiser):
     """Corrects what shows at a quarter of the size, then what each doubling adds."""
+
+    float_layers = ("encode.0",)
 
     def __init__(self, shape: DenoiserShape) -> None:
         super().__init__()

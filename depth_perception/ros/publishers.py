@@ -101,8 +101,9 @@ class Publishers:
                 message = xyz_message(optical, guard.stop_points(self._ground, width))
             self._publishers["guard"].publish(to_ros(message))
         if self._is_wanted("nearest"):
-            header = header_message(now_ns, level_frame(self._frame_id)) if self._frame_id else base
+            header = base
             if self._frame_id:
+                header = header_message(now_ns, level_frame(self._frame_id))
                 self._transforms.publish(level_transform(now_ns, self._frame_id, self._ground))
             message = range_message(header, config.obstacles.min_range, config)
             self._publishers["nearest"].publish(to_ros(message))

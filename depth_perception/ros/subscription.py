@@ -9,6 +9,7 @@ from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPo
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from depth_perception.errors import ConfigError
+from depth_perception.io.messages import COMPRESSED_IMAGE, IMAGE
 from depth_perception.ros.conversion import message_class
 from depth_perception.ros.events import UnsupportedEventTypeError, subscription_events
 
@@ -44,11 +45,8 @@ class AdaptiveSubscription:
 
     def follow_publishers(self) -> None:
         """Call this often: rclpy has no graph events."""
-        count, has_heard, self._has_heard = (
-            self._node.count_publishers(self.topic),
-            self._has_heard,
-            False,
-        )
+        count = self._node.count_publishers(self.topic)
+        has_heard, self._has_heard = self._has_heard, False
         # Asking for their QoS is dear, and tells nothing new while the same ones get through.
         if count == self._publisher_count and (has_heard or not count):
             return
@@ -69,8 +67,9 @@ class AdaptiveSubscription:
         self.close()
         self._policies = policies
         qos = QoSProfile(depth=_QUEUE, reliability=policies[0], durability=policies[1])
+        is_image = self._msgtype in (IMAGE, COMPRESSED_IMAGE)
         try:
-            self._subscribe(qos, self._count_lost if "Image" in self._msgtype else None)
+            self._subscribe(qos, self._count_lost if is_image else None)
         except UnsupportedEventTypeError:
             self._subscribe(qos, None)
 

@@ -25,14 +25,14 @@ def choose_poses(
         return None, "the images"
     if config.poses not in ("auto", "recording"):
         return _from_file(Path(config.poses).expanduser()), config.poses
-    if world := config.world_frame or recording.fixed_frame(frame_id):
+    fixed = recording.fixed_frame(frame_id)
+    if world := config.world_frame or fixed:
+        hint = f"; the camera moves in {fixed}" if fixed not in (None, world) else ""
 
         def from_tf(name: str, frame: Frame) -> Floats | None:
             try:
                 return recording.transform(world, frame.frame_id, frame.stamp_ns or 0)
             except TransformError as error:
-                fixed = recording.fixed_frame(frame_id)
-                hint = f"; the camera moves in {fixed}" if fixed not in (None, world) else ""
                 recording.note_once("some frames have no pose", f"{error}{hint}")
                 return None
 

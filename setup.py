@@ -61,7 +61,7 @@ setup(
             "hypothesis",
             "ruff",
             "mypy",
-            "import-linter",
+            "import-linter>=2.6",
             "types-PyYAML",
             "types-tqdm",
             "types-cachetools",

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from depth_perception import Camera, Estimate, Frame, Pipeline, load_backend
-from depth_perception.arrays import Array, Floats
 from depth_perception.backends import Backend, Stage, StageOptions
 from depth_perception.geometry.poses import mounted_pose, transform_points
 from depth_perception.rendering.scene import Solid, box, render
 from depth_perception.rendering.sensor_noise import SENSORS, add_sensor_noise
 from depth_perception.result import Result
+from depth_perception.utils.arrays import Array, Floats
 
 CAMERA = Camera.from_hfov(640, 480, 70)
 MOUNTS = list(itertools.product((0.1, 0.3, 0.8, 1.5), (0, 12, 24, 35), (0, 5)))

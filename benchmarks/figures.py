@@ -14,7 +14,7 @@ from depth_perception.config import BackendConfig, SourceConfig
 from depth_perception.evaluation.config import ScoringConfig
 from depth_perception.evaluation.evaluate import evaluate
 from depth_perception.io.recordings import Sample, open_recording
-from depth_perception.ros.children import cli_command
+from depth_perception.ros.tools.children import cli_command
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from benchmarks.rooms import Room, nyu_rooms
 from depth_perception import Pipeline, load_backend
 from depth_perception.evaluation.metrics import depth_metrics
 from depth_perception.geometry.poses import transform_points
-from depth_perception.geometry.scan import Scan
-from depth_perception.io.outputs import OUTPUTS, Group
+from depth_perception.io.messages.outputs import OUTPUTS, Group
+from depth_perception.navigation.scan import Scan
 from depth_perception.result import Result
 
 _NEAR_M, _TOLERANCE = 2.0, 0.2

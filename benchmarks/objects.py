@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks.figures import Figure, samples
 from benchmarks.rooms import TRUSTED, Room, nyu_rooms
 from depth_perception import Estimate, Pipeline, classes, load_backend
-from depth_perception.arrays import Mask
 from depth_perception.objects.instances import find_instances
+from depth_perception.utils.arrays import Mask
 
 _SMALLEST_SHARE, _LEAST_OVERLAP = 0.005, 0.3
 _COCO_NAMES = {

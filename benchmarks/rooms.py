@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from depth_perception import Frame, classes
-from depth_perception.arrays import Bytes, Floats, Mask
 from depth_perception.camera.view import resize_nearest
 from depth_perception.config import SourceConfig
-from depth_perception.geometry.floor import fit_floor, level_pose
 from depth_perception.geometry.poses import mounted_pose
-from depth_perception.images import read_unchanged
+from depth_perception.ground.plane_fit import fit_floor, level_pose
 from depth_perception.io.recordings.folder import Folder
+from depth_perception.utils.arrays import Bytes, Floats, Mask
+from depth_perception.utils.images import read_unchanged
 
 TRUSTED = np.zeros((480, 640), bool)
 TRUSTED[45:471, 41:601] = True

@@ -12,12 +12,12 @@ import open3d
 from benchmarks import tour
 from benchmarks.figures import Figure, command_cost, samples
 from depth_perception import Frame, Pipeline, load_backend
-from depth_perception.arrays import Floats
 from depth_perception.reconstruction.config import FusionConfig
 from depth_perception.reconstruction.scenes.fusion import Fusion
 from depth_perception.reconstruction.scenes.volume import new_grid
 from depth_perception.rendering.casting import MeshCaster
 from depth_perception.rendering.mesh_files import read_mesh
+from depth_perception.utils.arrays import Floats
 
 _LEFT_OUT_EVERY = 5
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from depth_perception import Camera, Frame
-from depth_perception.arrays import Floats
 from depth_perception.geometry.poses import mounted_pose, rotation_pose, transform_points
-from depth_perception.io.folder_writer import FolderWriter
+from depth_perception.io.writers.folder import FolderWriter
 from depth_perception.rendering.scene import box, render
+from depth_perception.utils.arrays import Floats
 
 CAMERA = Camera.from_hfov(640, 480, 65)
 ROOM = [

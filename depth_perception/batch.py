@@ -14,12 +14,12 @@ from tqdm import tqdm
 
 from depth_perception.backends.registry import default_backend, load_configured
 from depth_perception.config import BackendConfig, PipelineConfig
-from depth_perception.cores import useful_threads
 from depth_perception.errors import InputError
 from depth_perception.frame import Estimate
 from depth_perception.io.recordings import Entry, Recording, Sample
 from depth_perception.pipeline import Pipeline
 from depth_perception.result import Result
+from depth_perception.utils.cores import useful_threads
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")

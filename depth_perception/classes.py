@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from depth_perception.arrays import Mask
+from depth_perception.utils.arrays import Mask
 
 NAMES = (
     *(

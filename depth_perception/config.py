@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from depth_perception.errors import ConfigError
-from depth_perception.options import number_or_auto, option
+from depth_perception.utils.options import number_or_auto, option
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats, Mask
 from depth_perception.camera import Camera
 from depth_perception.camera.rectification import rectifier
 from depth_perception.errors import BackendError, InputError
 from depth_perception.geometry.units import clean_metres
+from depth_perception.utils.arrays import Array, Bytes, Floats, Mask
 
 Field = TypeVar("Field")
 
@@ -148,7 +148,7 @@ class Estimate:
     """Standard deviation of log depth."""
     problem = _LazyField["str | None"]()
     """Why the frame could not be judged."""
-    remark = _LazyField["str | None"]()
+    warning = _LazyField["str | None"]()
     """Why a backend did less than usual with a frame that it could judge."""
     normals = _LazyField["Floats | None"]()
     """HxWx3 unit vectors in the optical frame, facing the camera."""

@@ -6,16 +6,16 @@ import itertools
 from depth_perception.backends import Backend
 from depth_perception.camera import Camera
 from depth_perception.config import PipelineConfig
+from depth_perception.filters.scale import ScaleAnchor
+from depth_perception.filters.temporal import TemporalFilter
 from depth_perception.frame import Estimate, Frame, Lazy
-from depth_perception.geometry.poses import Lookup
-from depth_perception.geometry.steadying import Steadier
-from depth_perception.navigation.anchor import ScaleAnchor
-from depth_perception.navigation.body import RobotBody
-from depth_perception.navigation.footing import Footing
-from depth_perception.navigation.ground import GroundTracker
+from depth_perception.geometry.poses import TransformLookup
+from depth_perception.ground.estimator import GroundPlaneEstimator
+from depth_perception.ground.tracker import GroundTracker
+from depth_perception.navigation.robot_body import RobotBody
 from depth_perception.objects.finder import ObjectFinder
-from depth_perception.options import build
 from depth_perception.result import Result
+from depth_perception.utils.options import build
 
 _LONGEST_GAP_NS = 2 * 10**9
 
@@ -31,7 +31,7 @@ class Pipeline:
         self,
         backend: Backend,
         config: PipelineConfig | None = None,
-        lookup: Lookup | None = None,
+        lookup: TransformLookup | None = None,
         **options: object,
     ) -> None:
         if isinstance(backend, str):
@@ -50,19 +50,24 @@ class Pipeline:
     def follow(self, frame: Frame, estimate: Estimate) -> Result:
         """The steps after the backend, for estimates that were made ahead, in parallel."""
         now_s = self._advance(frame)
-        is_guess = not (
+        is_monocular = not (
             self.backend.uses_depth or (frame.depth is not None and estimate.measured.any())
         )
-        footing = Footing(
-            frame, estimate, is_guess, self._body.in_image(frame.camera), self.config, self._lookup
+        ground_estimator = GroundPlaneEstimator(
+            frame,
+            estimate,
+            is_monocular,
+            self._body.in_image(frame.camera),
+            self.config,
+            self._lookup,
         )
         scale = None
-        if is_guess:
-            estimate, scale = self._anchor(frame, estimate, footing, now_s)
+        if is_monocular:
+            estimate, scale = self._anchor(frame, estimate, ground_estimator, now_s)
             if self.config.steady and frame.stamp_ns and estimate.rgb is not None:
                 estimate = estimate.updated(depth=self._steady(estimate.depth, estimate.rgb))
         ground = Lazy(
-            functools.partial(self._ground, footing, scale.factor if scale else 1.0, now_s)
+            functools.partial(self._ground, ground_estimator, scale.factor if scale else 1.0, now_s)
         )
         find_objects = functools.partial(self._objects, now_s=now_s)
         return Result(frame, estimate, self.config, scale, ground, self._body, find_objects)
@@ -70,7 +75,7 @@ class Pipeline:
     def reset(self) -> None:
         """Forget the frames so far."""
         self._anchor = ScaleAnchor(self.config.anchor)
-        self._steady = Steadier()
+        self._steady = TemporalFilter()
         self._ground = GroundTracker()
         self._objects = ObjectFinder(self.config.objects, self._track_numbers)
         self._before: tuple[Camera, int] | None = None

@@ -7,18 +7,18 @@ from functools import cached_property
 
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Mask
 from depth_perception.config import PipelineConfig
+from depth_perception.filters.scale import Scale
 from depth_perception.frame import Detection, Estimate, Frame, Lazy
 from depth_perception.geometry.cloud import depth_to_cloud, mark_measured
 from depth_perception.geometry.preview import depth_to_preview
-from depth_perception.geometry.scan import Scan
-from depth_perception.geometry.survey import Survey
-from depth_perception.navigation.anchor import Scale
-from depth_perception.navigation.body import RobotBody
-from depth_perception.navigation.footing import Ground
-from depth_perception.navigation.surroundings import Surroundings, UnknownSurroundings
+from depth_perception.ground.estimator import GroundPose
+from depth_perception.navigation.outputs import NavigationOutputs, UnknownNavigationOutputs
+from depth_perception.navigation.ray_classification import RayClassification
+from depth_perception.navigation.robot_body import RobotBody
+from depth_perception.navigation.scan import Scan
 from depth_perception.objects import FoundObject
+from depth_perception.utils.arrays import Array, Bytes, Mask
 
 
 @dataclass
@@ -28,9 +28,11 @@ class Result:
     config: PipelineConfig
     scale: Scale | None
     """How a monocular depth was corrected; None for a sensor's."""
-    _ground: Lazy[Ground | str]
+    _ground: Lazy[GroundPose | str]
     _body: RobotBody
-    _find_objects: Callable[[Frame, Estimate, Mask, Callable[[], Survey | None]], list[FoundObject]]
+    _find_objects: Callable[
+        [Frame, Estimate, Mask, Callable[[], RayClassification | None]], list[FoundObject]
+    ]
     fault: str | None = None
     """Something wrong with the stream, which makes the surroundings unknown."""
 
@@ -56,15 +58,17 @@ class Result:
         )
 
     @cached_property
-    def surroundings(self) -> Surroundings | UnknownSurroundings:
+    def surroundings(self) -> NavigationOutputs | UnknownNavigationOutputs:
         """`obstacles`, `clearing`, `guard`, `scan`, `nearest`, `ground` and `stop_reason`."""
         ground, hfov_deg = self._ground.get(), self.estimate.camera.hfov_deg
         problem = self.fault or self.estimate.problem
         if isinstance(ground, str):
-            return UnknownSurroundings(problem or ground, None, hfov_deg, self.config)
+            return UnknownNavigationOutputs(problem or ground, None, hfov_deg, self.config)
         if problem:
-            return UnknownSurroundings(problem, ground, hfov_deg, self.config)
-        return Surroundings(self.estimate, ground, self.scale, self.robot, self._body, self.config)
+            return UnknownNavigationOutputs(problem, ground, hfov_deg, self.config)
+        return NavigationOutputs(
+            self.estimate, ground, self.scale, self.robot, self._body, self.config
+        )
 
     @property
     def scan(self) -> Scan:

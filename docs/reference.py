@@ -5,9 +5,9 @@ from pathlib import Path
 
 from depth_perception.backends.registry import built_in_backends, stage_options
 from depth_perception.config import NodeConfig, RealSenseConfig
-from depth_perception.io.outputs import OUTPUTS
-from depth_perception.options import Option, describe
+from depth_perception.io.messages.outputs import OUTPUTS
 from depth_perception.reconstruction.config import FusionNodeConfig
+from depth_perception.utils.options import Option, describe
 
 PAGE = Path(__file__).with_suffix(".md")
 

@@ -15,10 +15,10 @@ from support.files import camera_records, random_images, write_bag, write_folder
 
 from depth_perception import Camera
 from depth_perception.errors import DepthPerceptionError
-from depth_perception.images import encode_picture
-from depth_perception.io.codec import message_to_depth, message_to_rgb
-from depth_perception.io.navigation_messages import message_to_points
+from depth_perception.io.messages.codec import message_to_depth, message_to_rgb
+from depth_perception.io.messages.navigation import message_to_points
 from depth_perception.io.recordings import open_recording
+from depth_perception.utils.images import encode_picture
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 60))
 CAMERA = Camera(16, 12, 20, 20, 7.5, 5.5)
@@ -152,8 +152,8 @@ import resource, struct, zlib
 from types import SimpleNamespace as Message
 import numpy as np, pytest
 from depth_perception.errors import InputError
-from depth_perception.io.codec import message_to_depth, message_to_rgb
-from depth_perception.images import encode_picture
+from depth_perception.io.messages.codec import message_to_depth, message_to_rgb
+from depth_perception.utils.images import encode_picture
 
 def png(width, height):
     content = encode_picture(np.zeros((2, 2), np.uint16), ".png")

@@ -8,9 +8,9 @@ import yaml
 
 from depth_perception import __version__
 from depth_perception.config import NodeConfig, RealSenseConfig
-from depth_perception.io.outputs import OUTPUTS
+from depth_perception.io.messages.outputs import OUTPUTS
 from depth_perception.navigation.guard import HEIGHTS
-from depth_perception.options import build
+from depth_perception.utils.options import build
 from docs import reference
 
 ROOT = Path(__file__).parents[1]

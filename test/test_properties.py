@@ -12,8 +12,8 @@ from hypothesis.extra import numpy as arrays
 from depth_perception import Camera
 from depth_perception.geometry.poses import matrix_to_quaternion, pose_matrix
 from depth_perception.geometry.units import counts_to_metres, metres_to_millimetres
-from depth_perception.io.codec import message_to_depth, message_to_rgb
-from depth_perception.io.pairing import Pairer
+from depth_perception.io.messages.codec import message_to_depth, message_to_rgb
+from depth_perception.io.time_sync import ApproximateTimeSync
 
 sides = st.integers(1, 12)
 cameras = st.builds(
@@ -83,10 +83,10 @@ def test_depth_survives_in_counts_and_in_metres(counts, padding, big_endian):
 def test_every_lead_comes_out_once_and_in_order_with_no_companion_far_or_used_twice(
     events, gap, hurry
 ):
-    pairer, pairs = Pairer(gap, patience_ns=50, hurry=hurry), []
+    sync, pairs = ApproximateTimeSync(gap, patience_ns=50, hurry=hurry), []
     for index, (is_lead, stamp) in enumerate(events):
-        pairs += (pairer.add_lead if is_lead else pairer.add_companion)(stamp, index)
-    pairs += pairer.flush()
+        pairs += (sync.add_lead if is_lead else sync.add_companion)(stamp, index)
+    pairs += sync.flush()
     assert [lead for lead, _ in pairs] == [index for index, event in enumerate(events) if event[0]]
     paired = [pair for pair in pairs if pair[1] is not None]
     assert all(abs(events[lead][1] - events[other][1]) <= gap for lead, other in paired)

@@ -7,12 +7,12 @@ import numpy as np
 
 from benchmarks.figures import Figure, samples, scores
 from depth_perception import Estimate, Frame, load_backend
-from depth_perception.arrays import Floats
 from depth_perception.backends import Backend
 from depth_perception.evaluation.config import ScoringConfig
 from depth_perception.evaluation.metrics import mean_metrics
 from depth_perception.evaluation.protocols import Protocol
 from depth_perception.frame import SIGMAS_IN_90
+from depth_perception.utils.arrays import Floats
 
 OTHER_CAMERAS = ("tum_fr1_rpy", "hololens", "middlebury")
 CLOSE_RANGE = "cleargrasp_d435"

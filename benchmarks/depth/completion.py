@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.figures import Figure, samples, scores, side_by_side
-from benchmarks.fillers import FILLERS, Filler
+from benchmarks.peers.fillers import FILLERS, Filler
 from depth_perception import load_backend
 from depth_perception.evaluation.config import ScoringConfig
 from depth_perception.evaluation.metrics import depth_metrics

@@ -9,14 +9,14 @@ import cv2
 import numpy as np
 
 from benchmarks.figures import Figure, samples, scores, side_by_side
-from benchmarks.fillers import software_camera
+from benchmarks.peers.fillers import software_camera
 from depth_perception import Frame, load_backend
-from depth_perception.arrays import Floats
 from depth_perception.evaluation.config import ScoringConfig
 from depth_perception.evaluation.metrics import depth_metrics
 from depth_perception.evaluation.protocols import Protocol
 from depth_perception.io.recordings import Sample
 from depth_perception.rendering.sensor_noise import SENSORS, add_sensor_noise, flat_patch_noise
+from depth_perception.utils.arrays import Floats
 
 _SETS = (
     ("real pairs", "ddrnet", "none", 1.0),

@@ -9,13 +9,13 @@ import numpy as np
 import scipy.sparse.linalg
 
 from benchmarks.figures import Figure, samples, side_by_side
+from benchmarks.peers.direct_solve import normal_equations
 from depth_perception import load_backend
-from depth_perception.backends.complete import guide_from
+from depth_perception.backends.completion.least_squares import Terms, completion_problem
+from depth_perception.backends.completion.multigrid import solve
+from depth_perception.backends.completion.stage import guide_from
 from depth_perception.evaluation.config import ScoringConfig
 from depth_perception.evaluation.protocols import Protocol
-from depth_perception.geometry.completion import Terms, completion_problem
-from depth_perception.geometry.direct_solve import normal_equations
-from depth_perception.geometry.multigrid import solve
 
 
 def run(data: Path) -> Iterator[Figure]:

@@ -7,13 +7,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.accuracy import CLOSE_RANGE, OTHER_CAMERAS
+from benchmarks.depth.accuracy import CLOSE_RANGE, OTHER_CAMERAS
 from benchmarks.figures import Figure, samples, side_by_side
 from depth_perception import Frame, Pipeline, load_backend
-from depth_perception.arrays import Array, Bytes
 from depth_perception.backends import Backend
 from depth_perception.evaluation.metrics import flicker
-from depth_perception.geometry.steadying import Steadier
+from depth_perception.filters.temporal import TemporalFilter
+from depth_perception.utils.arrays import Array, Bytes
 
 _Spoiler = Callable[[Bytes, np.random.Generator], Array]
 SPOILERS: dict[str, _Spoiler] = {
@@ -50,7 +50,7 @@ def run(data: Path) -> Iterator[Figure]:
     )
     yield Figure("flicker on a still, noisy scene, frame by frame", 100 * alone, "%")
     yield Figure("steadied, that is lower by", alone / steadied, "x", at_least=2)
-    steady, depth = Steadier(), mono(rooms[0]).depth
+    steady, depth = TemporalFilter(), mono(rooms[0]).depth
     times = side_by_side({"steadying": lambda: steady(depth, rooms[0].rgb)})
     yield Figure("steadying a 640x480 frame", times["steadying"], "ms")
 

@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse
 import scipy.sparse.linalg
 
-from depth_perception.arrays import Floats
-from depth_perception.geometry.multigrid import GridProblem
+from depth_perception.backends.completion.multigrid import GridProblem
+from depth_perception.utils.arrays import Floats
 
 
 def normal_equations(problem: GridProblem) -> tuple[Any, Floats]:

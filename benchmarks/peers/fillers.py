@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 import scipy.ndimage
 
-from benchmarks.librealsense import SoftwareCamera
+from benchmarks.peers.librealsense import SoftwareCamera
 from depth_perception import Frame
-from depth_perception.arrays import Floats
-from depth_perception.geometry.multigrid import GridProblem, solve
+from depth_perception.backends.completion.multigrid import GridProblem, solve
+from depth_perception.utils.arrays import Floats
 
 Filler = Callable[[Frame], Floats]
 _ONE_SDK_USER = threading.Lock()

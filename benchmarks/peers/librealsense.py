@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from depth_perception import Camera
-from depth_perception.arrays import Array, Floats
 from depth_perception.geometry.units import counts_to_metres, metres_to_millimetres
 from depth_perception.io.realsense import sdk
+from depth_perception.utils.arrays import Array, Floats
 
 
 class SoftwareCamera:

@@ -11,13 +11,13 @@ import psutil
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
-from depth_perception.io.messages import CAMERA_INFO, stamp_ns
-from depth_perception.io.outputs import OUTPUTS
+from depth_perception.io.messages.outputs import OUTPUTS
+from depth_perception.io.messages.standard import CAMERA_INFO, stamp_ns
 from depth_perception.io.topic_names import NODE_NAME
-from depth_perception.ros.children import cli_command, node_command, running
 from depth_perception.ros.conversion import message_class
 from depth_perception.ros.dds import isolate
 from depth_perception.ros.process import ros_process
+from depth_perception.ros.tools.children import cli_command, node_command, running
 
 START_TIMEOUT_S = 120
 _SETTLE_S = 2

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.figures import Figure, samples, side_by_side
-from benchmarks.listener import START_TIMEOUT_S, Listener, camera, listening, quiet_node
+from benchmarks.performance.listener import START_TIMEOUT_S, Listener, camera, listening, quiet_node
 from depth_perception import Frame, load_backend
 
 _SECONDS = 20

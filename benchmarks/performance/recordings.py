@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks.figures import Figure, command_cost, samples, side_by_side
 from depth_perception import Frame, load_backend
 from depth_perception.geometry.units import metres_to_millimetres
-from depth_perception.io.bag_writer import writing_bag
-from depth_perception.io.messages import camera_info_message, header_message, image_message
+from depth_perception.io.messages.standard import camera_info_message, header_message, image_message
+from depth_perception.io.writers.bag import writing_bag
 
 _SHORT, _LONG = 80, 800
 

@@ -14,7 +14,7 @@ from depth_perception import Frame
 from depth_perception.backends import Backend
 from depth_perception.backends.registry import built_in_backends
 from depth_perception.camera.view import resize_nearest
-from depth_perception.io.folder_writer import FolderWriter
+from depth_perception.io.writers.folder import FolderWriter
 from depth_perception.weights import shipped
 
 Size = tuple[int, int]

@@ -8,9 +8,17 @@ import cv2
 import numpy as np
 
 from benchmarks.figures import Figure, side_by_side
-from benchmarks.size_grid import SIZES, Options, Size, by_size, every_backend, sized_frames, suited
+from benchmarks.performance.size_grid import (
+    SIZES,
+    Options,
+    Size,
+    by_size,
+    every_backend,
+    sized_frames,
+    suited,
+)
 from depth_perception import Frame, Pipeline, load_backend
-from depth_perception.io.outputs import OUTPUTS
+from depth_perception.io.messages.outputs import OUTPUTS
 
 
 def run(data: Path) -> Iterator[Figure]:

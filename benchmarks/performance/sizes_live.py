@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 
 from benchmarks.figures import Figure
-from benchmarks.listener import START_TIMEOUT_S, Listener, camera, listening, quiet_node
-from benchmarks.size_grid import (
+from benchmarks.performance.listener import START_TIMEOUT_S, Listener, camera, listening, quiet_node
+from benchmarks.performance.size_grid import (
     Options,
     Size,
     by_size,
@@ -19,7 +19,7 @@ from benchmarks.size_grid import (
 )
 from depth_perception import Frame, Pipeline, load_backend
 from depth_perception.backends import Backend
-from depth_perception.io.outputs import OUTPUTS
+from depth_perception.io.messages.outputs import OUTPUTS
 from depth_perception.memory import keep_freed_memory
 from depth_perception.ros.conversion import is_installed
 

@@ -8,9 +8,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from benchmarks.figures import Figure, command_cost, side_by_side
-from benchmarks.size_grid import Options, Size, by_size, every_backend, sized_folders, sized_frames
+from benchmarks.performance.size_grid import (
+    Options,
+    Size,
+    by_size,
+    every_backend,
+    sized_folders,
+    sized_frames,
+)
 from depth_perception.cli.run import KINDS
-from depth_perception.ros.children import cli_command
+from depth_perception.ros.tools.children import cli_command
 
 _FRAMES, _HUB_FRAMES = 40, 10
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.figures import Figure
-from benchmarks.listener import camera, listening
-from depth_perception.io.outputs import OUTPUTS
+from benchmarks.performance.listener import camera, listening
+from depth_perception.io.messages.outputs import OUTPUTS
 from depth_perception.ros.conversion import is_installed, message_class
 
 _MINUTES, _COMPARED = 20, 3

@@ -2,6 +2,6 @@
 
 from depth_perception.backends.base import Backend, Stage, StageOptions
 from depth_perception.backends.registry import load_backend
-from depth_perception.options import option
+from depth_perception.utils.options import option
 
 __all__ = ["Backend", "Stage", "StageOptions", "load_backend", "option"]

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from depth_perception.backends.merging import under_sensor
+from depth_perception.backends.merging import merge_with_sensor
 from depth_perception.config import RuntimeConfig
-from depth_perception.cores import useful_threads
 from depth_perception.errors import InputError
 from depth_perception.frame import Estimate, Frame
-from depth_perception.options import option
+from depth_perception.utils.cores import useful_threads
+from depth_perception.utils.options import option
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Stage(abc.ABC):
     Options: ClassVar[type[StageOptions]] = StageOptions
     uses_depth: ClassVar[bool] = False
     """Whether it works on a sensor's depth. If not, it estimates from colour, and stands first."""
-    place = "the CPU"
+    device_description = "the CPU"
     """Where it runs, for the log."""
 
     def __init__(self, options: StageOptions) -> None:
@@ -55,9 +55,13 @@ class Backend:
         return any(stage.uses_depth for stage in self.stages)
 
     @property
-    def place(self) -> str:
-        places = dict.fromkeys(stage.place for stage in self.stages if stage.place != Stage.place)
-        return " and ".join(places) or Stage.place
+    def device_description(self) -> str:
+        devices = dict.fromkeys(
+            stage.device_description
+            for stage in self.stages
+            if stage.device_description != Stage.device_description
+        )
+        return " and ".join(devices) or Stage.device_description
 
     def __call__(self, frame: Frame) -> Estimate:
         if not self.uses_depth and frame.rgb is None:
@@ -76,4 +80,6 @@ class Backend:
         """A colour stage's estimate; under the sensor's depth in a chain, or where it has no scale."""
         guess = sensor if frame.rgb is None else stage(frame, sensor)
         needs_sensor = self.uses_depth or guess.relative is not None
-        return under_sensor(guess, sensor) if needs_sensor and frame.depth is not None else guess
+        return (
+            merge_with_sensor(guess, sensor) if needs_sensor and frame.depth is not None else guess
+        )

@@ -3,14 +3,14 @@
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Bytes
+from depth_perception.utils.arrays import Bytes
 
 _DARK_LEVEL = 24
 _GLARE_LEVEL = 250
 _FAINTEST_DETAIL = 1.5
 
 
-def why_illegible(rgb: Bytes) -> str | None:
+def image_quality_problem(rgb: Bytes) -> str | None:
     """The cause and the remedy, or None. The limits suit an image some 200 pixels wide."""
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     blocks = cv2.resize(grey, None, None, 1 / 7, 1 / 7, cv2.INTER_AREA).astype(np.float32)

@@ -4,16 +4,16 @@ import numpy as np
 
 from depth_perception.frame import UNCALIBRATED_SIGMA, Estimate
 from depth_perception.geometry.alignment import inverse_to_depth
-from depth_perception.geometry.bands import inverse_depth
+from depth_perception.geometry.units import inverse_depth
 
 
-def under_sensor(guess: Estimate, sensor: Estimate) -> Estimate:
+def merge_with_sensor(guess: Estimate, sensor: Estimate) -> Estimate:
     """Measured pixels stand. The holes take the guess, at the scale that the measurements give it."""
     if guess.problem:
         if not sensor.measured.any():
             return guess
-        remark = f"holes are left open, since {guess.problem}"
-        return sensor.updated(remark=remark, network_maps=guess.network_maps)
+        warning = f"holes are left open, since {guess.problem}"
+        return sensor.updated(warning=warning, network_maps=guess.network_maps)
     shape = guess.depth if guess.relative is None else guess.relative
     fitted = inverse_to_depth(inverse_depth(shape), sensor.depth)
     depth = np.where(sensor.measured, sensor.depth, guess.depth if fitted is None else fitted)

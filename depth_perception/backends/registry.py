@@ -6,22 +6,22 @@ from importlib.metadata import EntryPoint, entry_points
 from depth_perception.backends.base import Backend, Stage, StageOptions
 from depth_perception.config import BackendConfig, RuntimeConfig
 from depth_perception.errors import ConfigError
-from depth_perception.options import Option, build, describe, suggest
+from depth_perception.utils.options import Option, build, describe, suggest
 
 ENTRY_POINT_GROUP = "depth_perception.backends"
 _BUILT_IN = {
-    "mono": "mono:Mono",
-    "mono_accurate": "mono:MonoAccurate",
-    "mobilenet_dilated": "mono:MobilenetDilated",
-    "resnet_unet": "mono:ResnetUnet",
-    "dense_autoencoder": "mono:DenseAutoencoder",
-    "pix2pix": "mono:Pix2pix",
-    "semantic_pac": "mono:SemanticPac",
-    "hub": "hub:Hub",
-    "onnx": "onnx_file:OnnxFile",
-    "complete": "complete:Complete",
-    "ddrnet": "denoisers:Ddrnet",
-    "lapden": "denoisers:Lapden",
+    "mono": "mono.stage:Mono",
+    "mono_accurate": "mono.stage:MonoAccurate",
+    "mobilenet_dilated": "mono.stage:MobilenetDilated",
+    "resnet_unet": "mono.stage:ResnetUnet",
+    "dense_autoencoder": "mono.stage:DenseAutoencoder",
+    "pix2pix": "mono.stage:Pix2pix",
+    "semantic_pac": "mono.stage:SemanticPac",
+    "hub": "external.hub:Hub",
+    "onnx": "external.onnx_file:OnnxFile",
+    "complete": "completion.stage:Complete",
+    "ddrnet": "denoising.stage:Ddrnet",
+    "lapden": "denoising.stage:Lapden",
     "passthrough": "passthrough:Passthrough",
 }
 _SHARED = {spec.name for spec in describe(StageOptions)}

@@ -7,7 +7,7 @@ from depth_perception.backends.base import StageOptions
 from depth_perception.errors import WeightsError
 from depth_perception.inference.model import Model, Resources
 from depth_perception.inference.runtimes import open_model
-from depth_perception.options import option
+from depth_perception.utils.options import option
 from depth_perception.weights import shipped
 
 

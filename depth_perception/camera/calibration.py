@@ -6,16 +6,26 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import yaml
 
-from depth_perception.camera.intrinsics import FISHEYE, Camera
+from depth_perception.camera.distortion import FISHEYE
 from depth_perception.errors import CalibrationError
 
 _FORMATS = "ROS YAML or INI, OpenCV YAML, Kalibr, Open3D JSON or camera.json, in UTF-8"
 _INI_BLOCKS = "width|height|camera matrix|distortion|rectification|projection"
+
+
+class RawIntrinsics(NamedTuple):
+    """A camera as a file gives it, not yet checked: the arguments of `Camera.from_matrix`."""
+
+    width: float
+    height: float
+    matrix: list[float]
+    distortion_model: str
+    distortion: list[float]
 
 
 class Calibration:
@@ -26,13 +36,12 @@ class Calibration:
         if "#" in name and not Path(name).exists():
             name, _, self._choice = name.rpartition("#")
         self.path = Path(name)
-        with self._naming_the_file():
+        with self.naming_the_file():
             self.document = _parse(self.path.read_text("utf-8-sig", errors="replace"))
 
-    def camera(self, frame: str = "", rectified: bool = False) -> Camera:
-        """`frame` picks from a `per_frame` table; `rectified` asks for the undistorted camera."""
-        with self._naming_the_file():
-            return _to_camera(self.entry(frame), rectified)
+    def intrinsics(self, frame: str, rectified: bool) -> RawIntrinsics:
+        """One camera's numbers; with `rectified`, those of its undistorted image."""
+        return _read_intrinsics(self.entry(frame), rectified)
 
     def entry(self, frame: str = "") -> dict[str, Any]:
         """The fields that describe one camera."""
@@ -55,7 +64,7 @@ class Calibration:
         return {**self.document, **cameras[name]}
 
     @contextlib.contextmanager
-    def _naming_the_file(self) -> Iterator[None]:
+    def naming_the_file(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -111,7 +120,7 @@ def _parse_ini(text: str) -> dict[str, Any]:
     return {"distortion_model": "plumb_bob", **_unique(pairs)}
 
 
-def _to_camera(entry: dict[str, Any], rectified: bool) -> Camera:
+def _read_intrinsics(entry: dict[str, Any], rectified: bool) -> RawIntrinsics:
     fields = {re.sub(r"[ _.]", "", key.lower()): value for key, value in entry.items()}
 
     def numbers(*names: str, required: bool = True) -> list[float]:
@@ -144,7 +153,7 @@ def _to_camera(entry: dict[str, Any], rectified: bool) -> Camera:
     width, height = size
     if rectified:
         projection = numbers("projection_matrix", "projection", "p", required=False)
-        return Camera.from_matrix(width, height, projection if any(projection) else matrix)
+        return RawIntrinsics(width, height, projection if any(projection) else matrix, "", [])
 
     names = ("distortion_coefficients", "distortion_coeffs", "dist_coeffs", "distortion_plumb_bob")
     distortion = numbers(*names, "distortion", "dist", "d", required=False)
@@ -157,7 +166,7 @@ def _to_camera(entry: dict[str, Any], rectified: bool) -> Camera:
         )
     if not distortion and "distortionmodel" in fields and model.lower() not in ("", "none"):
         raise CalibrationError(f"it names the distortion model {model} but has no coefficients")
-    return Camera.from_matrix(width, height, matrix, model, distortion)
+    return RawIntrinsics(width, height, matrix, model, distortion)
 
 
 def _numbers(value: Any, name: str) -> list[float]:
@@ -177,9 +186,3 @@ def _numbers(value: Any, name: str) -> list[float]:
             f"{name} has {numbers.size} numbers for {value['rows']}x{value['cols']}; decimals need a point"
         )
     return [float(number) for number in numbers]
-
-
-def camera_fields(camera: Camera) -> dict[str, object]:
-    """A rectified camera with millimetre depth, as `camera.json` has it."""
-    pinhole = {name: getattr(camera, name) for name in ("width", "height", "fx", "fy", "cx", "cy")}
-    return {**pinhole, "depth_unit": "mm"}

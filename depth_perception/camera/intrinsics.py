@@ -10,18 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from depth_perception.arrays import Array, Floats, Mask
+from depth_perception.camera.calibration import Calibration
+from depth_perception.camera.distortion import FISHEYE, canonical_distortion
 from depth_perception.errors import CalibrationError
-
-FISHEYE = "equidistant"
-_PINHOLE_MODELS = ("plumb_bob", "rational_polynomial")
-_MODEL_ALIASES = {
-    **dict.fromkeys(("", "radtan", "radial-tangential"), "plumb_bob"),
-    # The RealSense SDK's names, mapped as its own ROS driver maps them.
-    **{f"{kind}brown conrady": "plumb_bob" for kind in ("", "inverse ", "modified ")},
-    **dict.fromkeys(("fisheye", "equi", "kannala_brandt", "kannala brandt4"), FISHEYE),
-}
-_OPENCV_COEFFICIENT_COUNTS = (5, 8, 12, 14)
+from depth_perception.utils.arrays import Array, Floats, Mask
 
 HOW_TO_CALIBRATE = "give a calibration file (calibration) or the field of view (hfov_deg)"
 
@@ -53,16 +45,22 @@ class Camera:
                 f"K has fx={self.fx:g}, fy={self.fy:g}, cx={self.cx:g}, cy={self.cy:g}, "
                 f"so the camera is not calibrated: {HOW_TO_CALIBRATE}"
             )
-        model, coefficients = _canonical_distortion(self.distortion_model, self.distortion)
+        model, coefficients = canonical_distortion(self.distortion_model, self.distortion)
         object.__setattr__(self, "distortion_model", model)
         object.__setattr__(self, "distortion", coefficients)
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Camera:
         """Read ROS YAML or INI, OpenCV YAML, Kalibr, Open3D JSON or `camera.json`."""
-        from depth_perception.camera.calibration import Calibration
+        return cls.from_calibration(Calibration(path))
 
-        return Calibration(path).camera()
+    @classmethod
+    def from_calibration(
+        cls, calibration: Calibration, frame: str = "", rectified: bool = False
+    ) -> Camera:
+        """`frame` picks from a `per_frame` table; `rectified` asks for the undistorted camera."""
+        with calibration.naming_the_file():
+            return cls.from_matrix(*calibration.intrinsics(frame, rectified))
 
     @classmethod
     def from_matrix(
@@ -106,7 +104,7 @@ class Camera:
         return math.degrees(math.atan(left / self.fx) + math.atan(right / self.fx))
 
     @property
-    def doubt(self) -> str | None:
+    def warning(self) -> str | None:
         """Why these intrinsics look wrong though they can be used, or None."""
         if abs(self.cx / self.width - 0.5) < 0.2 and abs(self.cy / self.height - 0.5) < 0.2:
             return None
@@ -189,21 +187,7 @@ class Camera:
         return self.resized(width, height)
 
 
-def _canonical_distortion(model: str, given: tuple[float, ...]) -> tuple[str, tuple[float, ...]]:
-    """The model's ROS name and a count of coefficients that OpenCV takes; none for a pinhole."""
-    model = _MODEL_ALIASES.get(model.lower(), model.lower())
-    values = tuple(float(value) for value in given)
-    if not all(map(math.isfinite, values)):
-        raise CalibrationError(f"the distortion coefficients are {values}: recalibrate")
-    if model == FISHEYE and not any(values[4:]):
-        # Even with zero coefficients this lens is no pinhole.
-        return model, (*values, 0.0, 0.0, 0.0, 0.0)[:4]
-    if not any(values):
-        return "plumb_bob", ()
-    counts = [count for count in _OPENCV_COEFFICIENT_COUNTS if count >= len(values)]
-    if model not in _PINHOLE_MODELS or not counts:
-        raise CalibrationError(
-            f"distortion model {model!r} with {len(values)} coefficients is not supported: use "
-            f"plumb_bob, rational_polynomial or {FISHEYE}, or feed rectified images"
-        )
-    return model, values + (0.0,) * (counts[0] - len(values))
+def camera_fields(camera: Camera) -> dict[str, object]:
+    """A rectified camera with millimetre depth, as `camera.json` has it."""
+    pinhole = {name: getattr(camera, name) for name in ("width", "height", "fx", "fy", "cx", "cy")}
+    return {**pinhole, "depth_unit": "mm"}

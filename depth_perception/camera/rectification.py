@@ -7,9 +7,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats
-from depth_perception.camera.intrinsics import FISHEYE, Camera
+from depth_perception.camera.distortion import FISHEYE
+from depth_perception.camera.intrinsics import Camera
 from depth_perception.errors import CalibrationError
+from depth_perception.utils.arrays import Array, Bytes, Floats
 
 # Wider than this, a pinhole view spends nearly all its pixels on the rim.
 _WIDEST_DEG = 120.0

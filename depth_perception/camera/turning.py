@@ -6,11 +6,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Floats
 from depth_perception.camera.intrinsics import Camera
+from depth_perception.utils.arrays import Array, Floats
 
 
-def turned_image(
+def rotate_image(
     image: Array, old: Camera, new: Camera, old_from_new: Floats, interpolation: int, **border: Any
 ) -> Array:
     """`old_from_new` is a 3x3 rotation, perhaps with a mirror. `border` goes to OpenCV."""
@@ -19,8 +19,8 @@ def turned_image(
     return cv2.warpPerspective(image, to_old, (new.width, new.height), flags=flags, **border)
 
 
-def turned_depth(depth: Floats, old: Camera, new: Camera, old_from_new: Floats) -> Floats:
+def rotate_depth(depth: Floats, old: Camera, new: Camera, old_from_new: Floats) -> Floats:
     """Along the new camera's z; NaN outside the old view."""
     (x, y), row = new.slopes(), old_from_new[2].astype(np.float32)
-    seen = turned_image(depth, old, new, old_from_new, cv2.INTER_NEAREST, borderValue=math.nan)
+    seen = rotate_image(depth, old, new, old_from_new, cv2.INTER_NEAREST, borderValue=math.nan)
     return seen / (row[0] * x + row[1] * y[:, None] + row[2])

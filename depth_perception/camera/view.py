@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats
 from depth_perception.camera.intrinsics import Camera
+from depth_perception.utils.arrays import Array, Bytes, Floats
 
 PATCH = 14
 RAY_CHANNELS = 4
@@ -36,13 +36,13 @@ class NetworkView:
 
     def image(self, rgb: Bytes) -> Bytes:
         """The camera's HxWx3 image as the network takes it."""
-        small = shrink(rgb, self.content.width, self.content.height)
+        small = downsample(rgb, self.content.width, self.content.height)
         below, right = np.subtract(self.padded.shape, self.content.shape)
         padded: Array = cv2.copyMakeBorder(small, 0, below, 0, right, cv2.BORDER_REPLICATE)
         return padded
 
 
-def shrink(image: Array, width: int, height: int) -> Array:
+def downsample(image: Array, width: int, height: int) -> Array:
     """Resize without aliasing, through OpenCV's fast path for halving."""
     while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
         half = (image.shape[1] // 2, image.shape[0] // 2)

@@ -44,7 +44,7 @@ def _add_commands(parser: argparse.ArgumentParser, modules: Sequence[ModuleType]
     """A module has `add_arguments` and `run`, or `COMMANDS` of its own."""
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in modules:
-        name = module.__name__.replace("_", ".").rpartition(".")[2]
+        name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         if hasattr(module, "COMMANDS"):
             _add_commands(command, module.COMMANDS)

@@ -18,7 +18,7 @@ from depth_perception.config import (
     SourceConfig,
 )
 from depth_perception.errors import InputError, needs_extra
-from depth_perception.options import part_of
+from depth_perception.utils.options import part_of
 
 if TYPE_CHECKING:
     from depth_perception.frame import Frame
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> None:
     with needs_extra("recordings"):
         from tqdm import tqdm
 
-        from depth_perception.io.capture import FrameKeeper
+        from depth_perception.io.writers.capture import FrameKeeper
 
     capture = FrameKeeper(arguments.out, config)
     loads = _recorded(arguments.input, config) if arguments.input else _live(arguments, config)
@@ -91,7 +91,7 @@ def _live(arguments: argparse.Namespace, config: SourceConfig) -> _Loads:
         yield from realsense.stream(realsense.find_device(settings), settings, time.time_ns)
         return
     with needs_extra("ros"):
-        from depth_perception.ros.live_frames import live_frames
+        from depth_perception.ros.tools.live_frames import live_frames
 
     topics = {
         "image_topic": config.image_topic or "image",

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     with needs_extra("ros,recordings"):
-        from depth_perception.ros.demo import run_demo
+        from depth_perception.ros.tools.demo import run_demo
 
         print(
             "starting a camera and mono_node; the first start also compiles, which takes a while",

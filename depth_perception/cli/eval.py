@@ -10,8 +10,8 @@ from depth_perception.cli.notes import print_warnings
 from depth_perception.config import BackendConfig, RuntimeConfig, SourceConfig
 from depth_perception.errors import ConfigError, needs_extra
 from depth_perception.evaluation.config import ScoringConfig
-from depth_perception.options import build, option, part_of
 from depth_perception.reconstruction.config import MethodConfig
+from depth_perception.utils.options import build, option, part_of
 
 if TYPE_CHECKING:
     from depth_perception.evaluation.scores import Scores
@@ -61,8 +61,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     config = read_flags(arguments, EvalConfig)
     with needs_extra("recordings"):
-        from depth_perception.evaluation import gate, report
-    from depth_perception.atomic import refuse_existing
+        from depth_perception.evaluation import gate
+        from depth_perception.evaluation.reports import files as report
+    from depth_perception.utils.atomic import refuse_existing
 
     limits = [gate.parse_limit(text) for text in arguments.fail_under]
     if arguments.method:
@@ -85,10 +86,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _shapes(arguments: argparse.Namespace, config: EvalConfig) -> dict[str, dict[str, float]]:
-    from depth_perception.atomic import refuse_existing
     from depth_perception.evaluation import shapes
     from depth_perception.evaluation.table import aligned, figure_rows
     from depth_perception.reconstruction.three_views.methods import load_method
+    from depth_perception.utils.atomic import refuse_existing
 
     if arguments.out and not arguments.overwrite:
         refuse_existing(arguments.out / shapes.FILE)
@@ -141,7 +142,7 @@ def _recorded(
 
 def _live(config: EvalConfig) -> tuple[list["Scores"], list[str]]:
     with needs_extra("ros"):
-        from depth_perception.ros.scorer import score_live
+        from depth_perception.ros.tools.scorer import score_live
 
     scores, notes = score_live(
         config.estimate_topic, config, config, config.duration, config.namespace

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from depth_perception.atomic import refuse_existing
+    from depth_perception.utils.atomic import refuse_existing
 
     out = arguments.out
     if out.suffix not in (".onnx", ".xml"):

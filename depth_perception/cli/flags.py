@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from depth_perception.options import Options, build, describe
+from depth_perception.utils.options import Options, build, describe
 
 
 def add_flags(parser: argparse.ArgumentParser, group: Any) -> None:

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     config = read_flags(arguments, _Config)
     with needs_extra("ros"):
-        from depth_perception.ros.player import play
+        from depth_perception.ros.tools.player import play
     from depth_perception.io.recordings import open_recording
 
     with open_recording(arguments.input, config) as recording:

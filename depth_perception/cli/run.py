@@ -8,7 +8,7 @@ from depth_perception.cli.flags import add_backend_option_flag, add_flags, add_o
 from depth_perception.cli.notes import print_warnings
 from depth_perception.config import BackendConfig, PipelineConfig, SourceConfig
 from depth_perception.errors import ConfigError
-from depth_perception.options import suggest
+from depth_perception.utils.options import suggest
 
 KINDS = ("depth", "cloud", "objects", "preview", "video", "bag")
 
@@ -40,9 +40,9 @@ def run(arguments: argparse.Namespace) -> None:
         raise ConfigError("--objects-source topic is for the live node: use labels or detector")
     out: Path = arguments.out
 
-    from depth_perception.io.batch import Batch
+    from depth_perception.batch import Batch
     from depth_perception.io.recordings import open_recording
-    from depth_perception.io.writers import Writer, protect_input
+    from depth_perception.io.writers.results import Writer, protect_input
 
     with open_recording(arguments.input, config) as recording:
         protect_input(recording.path, out)
@@ -60,15 +60,15 @@ def run(arguments: argparse.Namespace) -> None:
                 for frame, append in batch.run(
                     entries,
                     config,
-                    lambda each: (each, writer.save(each)),
+                    lambda each: (each, writer.save(each.index, each.name, each.result)),
                     in_order=writer.read_in_order,
                 ):
                     append()
                     if problem := frame.result.estimate.problem:
                         recording.note(f"some frames could not be judged: {problem}")
-                    if remark := frame.result.estimate.remark:
-                        recording.note(f"in some frames {remark}")
-                    if writer.frames == 1 and (doubt := frame.sample.frame.camera.doubt):
+                    if warning := frame.result.estimate.warning:
+                        recording.note(f"in some frames {warning}")
+                    if writer.frames == 1 and (doubt := frame.sample.frame.camera.warning):
                         recording.note(doubt)
             except KeyboardInterrupt:
                 # That is how a webcam's recording ends.

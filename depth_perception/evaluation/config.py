@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from depth_perception.options import option
+from depth_perception.utils.options import option
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from skimage import metrics
 
-from depth_perception.arrays import Floats
 from depth_perception.camera import Camera
 from depth_perception.errors import WeightsError, needs_extra
-from depth_perception.geometry.masks import grown
+from depth_perception.geometry.masks import dilate
 from depth_perception.geometry.surface import depth_to_boundaries, depth_to_normals
+from depth_perception.utils.arrays import Floats
 
 _EDGE_TOLERANCE_PX = 2
 _SSIM_WINDOW = 7
@@ -22,8 +22,8 @@ def edge_metrics(depth: Floats, truth: Floats) -> dict[str, float]:
     true = depth_to_boundaries(truth)
     if not true.any():
         return {}
-    precision = grown(true, _EDGE_TOLERANCE_PX)[found].mean() if found.any() else 0.0
-    recall = grown(found, _EDGE_TOLERANCE_PX)[true].mean()
+    precision = dilate(true, _EDGE_TOLERANCE_PX)[found].mean() if found.any() else 0.0
+    recall = dilate(found, _EDGE_TOLERANCE_PX)[true].mean()
     return {"edge_f1": float(2 * precision * recall / (precision + recall or 1))}
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
+from depth_perception.batch import Batch, Processed
 from depth_perception.config import BackendConfig, PipelineConfig
 from depth_perception.errors import InputError
 from depth_perception.evaluation.config import ScoringConfig
 from depth_perception.evaluation.protocols import Protocol
 from depth_perception.evaluation.scores import FrameScore, Scores, score_frame, wants_detail
-from depth_perception.io.batch import Batch, Processed
 from depth_perception.io.recordings import Recording
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from depth_perception.errors import ConfigError, DepthPerceptionError
 from depth_perception.evaluation.metrics import HIGHER_IS_BETTER
-from depth_perception.options import suggest
+from depth_perception.utils.options import suggest
 
 _HIGHER_IS_BETTER = HIGHER_IS_BETTER | {"frames", "objects", "iou", "surface_iou", "f_score"}
 

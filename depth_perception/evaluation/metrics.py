@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from depth_perception.arrays import Floats, kernel
+from depth_perception.utils.arrays import Floats, kernel
 
 HIGHER_IS_BETTER = frozenset(
     {"delta1", "delta2", "delta3", "coverage", "edge_f1", "nmi", "psnr", "ssim", "rate_hz"}

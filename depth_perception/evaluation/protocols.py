@@ -6,17 +6,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Floats, Mask
 from depth_perception.camera import Camera
 from depth_perception.camera.known import NYU
 from depth_perception.camera.rectification import rectifier
 from depth_perception.camera.view import resize_nearest
 from depth_perception.errors import ConfigError, InputError
 from depth_perception.evaluation.config import ScoringConfig
-from depth_perception.images import read_mask
 from depth_perception.io.recordings import Sample
 from depth_perception.io.recordings.layouts import pictures_in
 from depth_perception.rendering.sensor_noise import SENSORS, add_sensor_noise
+from depth_perception.utils.arrays import Floats, Mask
+from depth_perception.utils.images import read_mask
 
 _NYU_CROP = np.s_[45:471, 41:601]
 _NYU_RANGE = 10.0

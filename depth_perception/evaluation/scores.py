@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from depth_perception.arrays import Bytes, Floats
 from depth_perception.evaluation.config import ScoringConfig
 from depth_perception.evaluation.detail import edge_metrics, normal_metrics, picture_metrics
 from depth_perception.evaluation.metrics import (
@@ -18,6 +17,7 @@ from depth_perception.evaluation.metrics import (
 )
 from depth_perception.evaluation.table import figure_rows
 from depth_perception.frame import Estimate
+from depth_perception.utils.arrays import Bytes, Floats
 
 _DETAIL_WIDTH = 320
 _THUMBNAIL_WIDTH = 160

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree, distance_matrix
 
-from depth_perception.arrays import Floats, Mask
+from depth_perception.utils.arrays import Floats, Mask
 
 F_SCORE_REACH = 0.02
 _MOVED_POINTS = 1024

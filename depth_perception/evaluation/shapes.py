@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from depth_perception.atomic import write_file
 from depth_perception.errors import InputError
 from depth_perception.evaluation.detail import picture_metrics
 from depth_perception.evaluation.metrics import mean_metrics
@@ -19,6 +18,7 @@ from depth_perception.reconstruction.three_views.inputs import true_relief
 from depth_perception.reconstruction.three_views.methods import Method
 from depth_perception.reconstruction.three_views.shape import THRESHOLD, Shape
 from depth_perception.reconstruction.three_views.triplets import Triplet, find_triplets
+from depth_perception.utils.atomic import write_file
 
 FILE = "shapes.json"
 THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depth_perception.arrays import Floats
 from depth_perception.camera import Camera
 from depth_perception.config import AnchorConfig
 from depth_perception.frame import UNCALIBRATED_SIGMA, Estimate, Frame
-from depth_perception.navigation.footing import Footing
+from depth_perception.ground.estimator import GroundPlaneEstimator
+from depth_perception.utils.arrays import Floats
 
 _FEWEST_RANGES = 12
 _WIDEST_DISAGREEMENT = 0.2
@@ -35,7 +35,7 @@ class ScaleAnchor:
         self._source: str | None = None
 
     def __call__(
-        self, frame: Frame, estimate: Estimate, footing: Footing, now_s: float
+        self, frame: Frame, estimate: Estimate, ground_estimator: GroundPlaneEstimator, now_s: float
     ) -> tuple[Estimate, Scale]:
         """The estimate in corrected metres. When the anchor is lost, its last factor is held."""
         relative = estimate.relative
@@ -46,7 +46,7 @@ class ScaleAnchor:
                 if frame.anchor_points is None
                 else scale_by_ranges(depth, estimate.camera, frame.anchor_points)
             )
-            if factor := by_ranges or footing.scale_by_floor():
+            if factor := by_ranges or ground_estimator.scale_by_floor():
                 self._take(
                     math.log(factor),
                     "ranges" if by_ranges else "floor",

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats, bare_kernel
-from depth_perception.camera.view import shrink
-from depth_perception.geometry.masks import grown
+from depth_perception.camera.view import downsample
+from depth_perception.geometry.masks import dilate
+from depth_perception.utils.arrays import Array, Bytes, Floats, bare_kernel
 
 _CELLS = 80
 _FRAMES = 6
@@ -16,7 +16,7 @@ _LARGEST_LAG = 1.03
 _JUMP = 1.1
 
 
-class Steadier:
+class TemporalFilter:
     """Where the picture changes, depth is this frame's. Elsewhere it stays within 3% of that."""
 
     def __init__(self) -> None:
@@ -26,7 +26,7 @@ class Steadier:
         """HxW metres and their HxWx3 picture to steadier metres."""
         height, width = depth.shape
         size = max(max(height, width) / _CELLS, 1)
-        picture = shrink(rgb, max(round(width / size), 1), max(round(height / size), 1))
+        picture = downsample(rgb, max(round(width / size), 1), max(round(height / size), 1))
         picture = picture.astype(np.float32)
         changed = self._changed(picture)
         if changed is None or self._picture is None:
@@ -50,7 +50,7 @@ class Steadier:
         # A bare wall looks the same from nearer, so a moving camera is never steadied.
         if np.count_nonzero(changed) > _MOVING_CAMERA_SHARE * changed.size:
             return None
-        return grown(changed, _CELLS_AROUND_A_CHANGE)
+        return dilate(changed, _CELLS_AROUND_A_CHANGE)
 
 
 @bare_kernel

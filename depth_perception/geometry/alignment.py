@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from depth_perception.arrays import Floats
-from depth_perception.geometry.bands import inverse_depth
+from depth_perception.geometry.units import inverse_depth
+from depth_perception.utils.arrays import Floats
 
 _FEWEST_PIXELS = 12
 _MOST_PIXELS = 20_000

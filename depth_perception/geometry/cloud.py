@@ -4,8 +4,16 @@ import math
 
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats, Mask, bare_kernel, kernel, neighbours
 from depth_perception.camera import Camera
+from depth_perception.utils.arrays import (
+    Array,
+    Bytes,
+    Floats,
+    Mask,
+    bare_kernel,
+    kernel,
+    neighbours,
+)
 
 POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("rgb", "<f4")])
 """`rgb` holds the bytes blue, green, red, 0, as PCL and RViz expect."""
@@ -16,7 +24,7 @@ _SMALLEST_JUMP = 0.02
 _BITS_OF_ONE = int(np.float32(1).view(np.uint32))
 
 
-def flying_step(camera: Camera) -> float:
+def flying_pixel_step(camera: Camera) -> float:
     """The relative step between neighbouring pixels that no real surface makes."""
     return max(math.tan(math.radians(_STEEPEST_SURFACE_DEG)) / camera.fx, _SMALLEST_JUMP)
 
@@ -36,7 +44,7 @@ def depth_to_cloud(
     """
     x, y = camera.decimated(decimation).slopes()
     points = np.empty((len(y), len(x)), POINT)
-    limits = np.array([min_range, min(max_range, 1e30), flying_step(camera)], np.float32)
+    limits = np.array([min_range, min(max_range, 1e30), flying_pixel_step(camera)], np.float32)
     colours = rgb.reshape(camera.height, -1)
     scratch = (np.empty((5, len(x)), np.float32), np.empty(3 * len(x), np.uint8))
     _fill_cloud(points.view(np.uint32), depth, colours, x, y, decimation, limits, *scratch)
@@ -73,7 +81,9 @@ def cloud_colours(points: Array) -> Bytes:
 
 
 @kernel
-def flies(depth: float | np.float32, before: float, after: float, step: float) -> bool | np.bool_:
+def is_flying_pixel(
+    depth: float | np.float32, before: float, after: float, step: float
+) -> bool | np.bool_:
     """Whether a pixel lies between its two neighbours, well clear of both."""
     nearer, further = depth - depth * step, depth + depth * step
     return ((before < nearer) & (after > further)) | ((after < nearer) & (before > further))
@@ -158,7 +168,9 @@ def _fill_row(
     low, high, step = limits[0], limits[1], limits[2]
     for i in range(len(words) // 4):
         z = depth[i]
-        flying = flies(z, left[i], right[i], step) | flies(z, up[i], down[i], step)
+        flying = is_flying_pixel(z, left[i], right[i], step) | is_flying_pixel(
+            z, up[i], down[i], step
+        )
         z = z if (z >= low) & (z <= high) & ~flying else np.float32(np.nan)
         words[4 * i] = np.float32(x[i] * z).view(np.uint32)
         words[4 * i + 1] = np.float32(y * z).view(np.uint32)

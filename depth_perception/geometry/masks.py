@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Mask
+from depth_perception.utils.arrays import Mask
 
 
-def grown(mask: Mask, pixels: int = 1) -> Mask:
+def dilate(mask: Mask, pixels: int = 1) -> Mask:
     """By so many pixels on every side, and diagonally."""
     return cv2.dilate(mask.view(np.uint8), np.ones((2 * pixels + 1,) * 2, np.uint8)).view(bool)

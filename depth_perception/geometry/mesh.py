@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats
 from depth_perception.geometry.poses import transform_points
+from depth_perception.utils.arrays import Array, Bytes, Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depth_perception.arrays import Floats
+from depth_perception.utils.arrays import Floats
 
-Lookup = Callable[[str, str, int], Floats]
+TransformLookup = Callable[[str, str, int], Floats]
 """(target, source, stamp_ns) to the 4x4 target_from_source. Raises TransformError."""
 
 OPTICAL_FROM_BODY = np.array([[0.0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
@@ -36,7 +36,7 @@ def matrix_to_quaternion(pose: Floats) -> Floats:
     return np.append(vector / 2 * np.sinc(half_angle / np.pi), np.cos(half_angle))
 
 
-def blend_poses(first: Floats, second: Floats, share: float) -> Floats:
+def interpolate_poses(first: Floats, second: Floats, share: float) -> Floats:
     """The pose `share` of the way from `first` to `second`, along the shortest turn."""
     turn = cv2.Rodrigues(first[:3, :3].T @ second[:3, :3])[0]
     pose = first + share * (second - first)
@@ -69,7 +69,7 @@ def orbit_pose(
     return rotation_pose(np.radians([0, 0, azimuth_deg])) @ pose
 
 
-def looking_pose(position: ArrayLike, forward: Floats, up: ArrayLike) -> Floats:
+def look_at_pose(position: ArrayLike, forward: Floats, up: ArrayLike) -> Floats:
     """world_from_optical of an upright camera."""
     right, pose = np.cross(forward, np.asarray(up)), np.eye(4)
     axes = np.stack([right, np.cross(forward, right), forward], axis=1)

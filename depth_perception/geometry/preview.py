@@ -5,7 +5,7 @@ import functools
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Bytes, Floats, kernel
+from depth_perception.utils.arrays import Bytes, Floats, kernel
 
 
 def depth_to_preview(depth: Floats, near: float, far: float) -> Bytes:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from depth_perception.arrays import Array, Floats, bare_kernel, kernel
 from depth_perception.camera import Camera
+from depth_perception.utils.arrays import Array, Floats, bare_kernel, kernel
 
 # Where "too close" and "nothing in range" are taken to be, to find their pixels.
 _TOO_CLOSE_M, _OUT_OF_RANGE_M = 0.15, 100.0

@@ -6,8 +6,8 @@ Both rest on one fact: over a plane, inverse depth is linear in pixel coordinate
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Floats, Mask
 from depth_perception.camera import Camera
+from depth_perception.utils.arrays import Array, Floats, Mask
 
 
 def depth_to_normals(depth: Floats, camera: Camera, smoothing_px: float = 0.0) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from depth_perception.arrays import Array, Floats, kernel
+from depth_perception.utils.arrays import Array, Floats, kernel
 
 _SATURATED = 65535
 
@@ -44,3 +44,16 @@ def metres_to_millimetres(metres: Floats) -> Array:
             fits = (rounded >= 1) & (rounded < _SATURATED)
             counts[row, column] = np.int32(rounded if fits else np.float32(0))
     return counts
+
+
+@kernel
+def inverse_depth(depth: Floats) -> Floats:
+    """1 / metres, and NaN where depth is not a positive number."""
+    inverse = np.empty_like(depth)
+    for row in range(depth.shape[0]):
+        for column in range(depth.shape[1]):
+            z = depth[row, column]
+            inverse[row, column] = (
+                np.float32(1) / z if (z > 0) & (z < np.float32(np.inf)) else np.float32(np.nan)
+            )
+    return inverse

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depth_perception.arrays import Array, Floats, Mask, kernel
 from depth_perception.geometry.mesh import Mesh
+from depth_perception.utils.arrays import Array, Floats, Mask, kernel
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depth_perception.arrays import Array, Floats, Mask, kernel
 from depth_perception.camera import Camera
+from depth_perception.utils.arrays import Array, Floats, Mask, kernel
 
 _HYPOTHESES = 160
 _LEAST_SHARE = 0.03

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from depth_perception.navigation.footing import Footing, Ground
+from depth_perception.ground.estimator import GroundPlaneEstimator, GroundPose
 
 _SMOOTHING_S = 0.3
 _HOLD_S = 0.5
@@ -14,35 +14,39 @@ _TABLE_SHARE = 0.7
 
 class GroundTracker:
     def __init__(self) -> None:
-        self._ground: Ground | None = None
+        self._ground: GroundPose | None = None
         self._seen_s = -math.inf
 
-    def __call__(self, footing: Footing, scale: float, now_s: float) -> Ground | str:
+    def __call__(
+        self, ground_estimator: GroundPlaneEstimator, scale: float, now_s: float
+    ) -> GroundPose | str:
         """The stated pose, else the fitted one, smoothed; or why there is none."""
-        if footing.stated is not None:
-            return footing.stated
-        plane, before = footing.plane, self._ground
+        if ground_estimator.stated is not None:
+            return ground_estimator.stated
+        plane, before = ground_estimator.plane, self._ground
         reason = (
             "no floor is in view: tilt the camera down, "
             "or give base_frame, or camera_height and camera_pitch_deg"
         )
-        if plane is None and footing.stated_height and not footing.is_guess:
+        if plane is None and ground_estimator.stated_height and not ground_estimator.is_monocular:
             reason = (
-                f"no floor is in view {footing.stated_height:g} m below the camera: "
+                f"no floor is in view {ground_estimator.stated_height:g} m below the camera: "
                 f"check camera_height, and give camera_pitch_deg"
             )
         if plane is not None:
-            up, height = plane.up, footing.stated_height or plane.height * scale
+            up, height = plane.up, ground_estimator.stated_height or plane.height * scale
             if before is None or height > _TABLE_SHARE * before.height:
                 # A real turn of the camera is followed at once; only jitter is smoothed.
-                if before is not None and (footing.is_guess or up @ before.up > _MOVED_COSINE):
+                if before is not None and (
+                    ground_estimator.is_monocular or up @ before.up > _MOVED_COSINE
+                ):
                     kept = math.exp(-abs(now_s - self._seen_s) / _SMOOTHING_S)
                     up, height = (
                         up + kept * (before.up - up),
                         height + kept * (before.height - height),
                     )
                 self._ground, self._seen_s = (
-                    Ground.of(up / np.linalg.norm(up), height, "floor fit"),
+                    GroundPose.of(up / np.linalg.norm(up), height, "floor fit"),
                     now_s,
                 )
                 return self._ground

@@ -13,11 +13,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from depth_perception.arrays import Bytes, Floats
 from depth_perception.inference.devices import uses_cuda
 from depth_perception.inference.hub_files import load_from_hub
 from depth_perception.inference.model import Model, Resources, cache_folder
-from depth_perception.inference.torch_model import torch_place
+from depth_perception.inference.torch_model import describe_torch_device
+from depth_perception.utils.arrays import Bytes, Floats
 
 _ALWAYS_METRIC = ("zoedepth", "glpn", "depth_pro")
 
@@ -34,7 +34,9 @@ class HubModel:
         self._network = _DepthAlone(network).eval().to(self._device)
         self._converted = functools.lru_cache(maxsize=2)(self._to_openvino)
         self._converting = threading.Lock()
-        self.place = "the CPU, with OpenVINO" if convert else torch_place(on_cuda)
+        self.device_description = (
+            "the CPU, with OpenVINO" if convert else describe_torch_device(on_cuda)
+        )
 
     @torch.no_grad()
     def __call__(self, rgb: Bytes, hfov_deg: float) -> Floats:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from depth_perception.arrays import Array
-from depth_perception.atomic import make_writable
 from depth_perception.errors import WeightsError
+from depth_perception.utils.arrays import Array
+from depth_perception.utils.atomic import make_writable
 
 Shape = tuple[int | None, ...]
 """None where the model takes any size."""
@@ -26,7 +26,7 @@ class Resources:
 class Model(abc.ABC):
     """Any thread may call it."""
 
-    place: str
+    device_description: str
     """The device and the runtime, in words."""
     description: dict[str, Any]
     """What `train` recorded of the network; empty for a file from elsewhere."""

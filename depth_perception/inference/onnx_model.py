@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from depth_perception.arrays import Array
 from depth_perception.inference.model import Model, Resources, cache_folder, damaged
+from depth_perception.utils.arrays import Array
 from depth_perception.weights.header import HEADER_KEY, read_header
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -38,7 +38,9 @@ class OnnxModel(Model):
                 gpu_providers(onnxruntime.get_available_providers(), is_int8)
             )
         provider = self._session.get_providers()[0]
-        self.place = f"the {'CPU' if provider == _CPU else 'GPU'}, with ONNX Runtime's {provider}"
+        self.device_description = (
+            f"the {'CPU' if provider == _CPU else 'GPU'}, with ONNX Runtime's {provider}"
+        )
         inputs = self._session.get_inputs()
         self.input_shapes = {
             each.name: tuple(side if isinstance(side, int) else None for side in each.shape)

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from depth_perception.arrays import Array
-from depth_perception.atomic import replacing
 from depth_perception.inference.model import Model, Resources, cache_folder, damaged
 from depth_perception.memory import return_freed_memory
+from depth_perception.utils.arrays import Array
+from depth_perception.utils.atomic import replacing
 from depth_perception.weights.header import HEADER_KEY, read_header
 
 # Importing OpenVINO sends a usage event unless this is set first.
@@ -28,7 +28,7 @@ _COMPILING = threading.Lock()
 class OpenVinoModel(Model):
     """Compiled for each input shape on first use, since fixed shapes run much faster."""
 
-    place = "the CPU, with OpenVINO"
+    device_description = "the CPU, with OpenVINO"
 
     def __init__(self, path: Path, resources: Resources) -> None:
         self._core, self._path, self._streams = openvino.Core(), path, resources.streams

@@ -8,9 +8,9 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from depth_perception.arrays import Array
 from depth_perception.inference.model import Model, Resources
 from depth_perception.networks.files import load_network
+from depth_perception.utils.arrays import Array
 
 _Tensors = dict[str, Tensor]
 _WARM_UP_RUNS = 3
@@ -22,7 +22,11 @@ class TorchModel(Model):
         on_cuda = resources.on_cuda
         network, self.description = load_network(path)
         self._network = network.to("cuda" if on_cuda else "cpu")
-        self._on_cuda, self.place, self.input_shapes = on_cuda, torch_place(on_cuda), {}
+        self._on_cuda, self.device_description, self.input_shapes = (
+            on_cuda,
+            describe_torch_device(on_cuda),
+            {},
+        )
         # A network that needs float32 inputs would show half precision as steps too.
         self._is_half = on_cuda and not getattr(network, "keeps_float_inputs", False)
         self._graph = functools.lru_cache(maxsize=2)(lambda shapes: _Graph(self._run, dict(shapes)))
@@ -48,7 +52,7 @@ class TorchModel(Model):
         return {name: part.float().contiguous() for name, part in outputs._asdict().items()}
 
 
-def torch_place(on_cuda: bool) -> str:
+def describe_torch_device(on_cuda: bool) -> str:
     return f"{torch.cuda.get_device_name() if on_cuda else 'the CPU'}, with torch"
 
 

@@ -26,7 +26,7 @@ class CameraChoice:
             if self._hfov_deg:
                 return Camera.from_hfov(width, height, self._hfov_deg)
             return own().fitted_to(width, height)
-        camera = self._calibration.camera(frame, self.rectified)
+        camera = Camera.from_calibration(self._calibration, frame, self.rectified)
         if (camera.width > camera.height) != (width > height):
             for _ in range(turns):
                 camera = camera.turned_clockwise()

@@ -10,13 +10,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Floats
 from depth_perception.camera import Camera
 from depth_perception.config import RealSenseConfig
 from depth_perception.errors import InputError, needs_extra
 from depth_perception.frame import Frame
 from depth_perception.geometry.units import counts_to_metres
-from depth_perception.io.assembly import with_registered_depth
+from depth_perception.io.messages.assembly import with_registered_depth
+from depth_perception.utils.arrays import Array, Floats
 
 _SILENCE_S, _POLL_MS = 2.0, 100
 _OLDEST_COLOUR_FRAMES = 1.5

@@ -7,7 +7,7 @@ Item = TypeVar("Item")
 _QUEUE_LENGTH = 30
 
 
-class Pairer(Generic[Item]):
+class ApproximateTimeSync(Generic[Item]):
     """Hands out every item of the leading stream, in order, with its companion or with None.
 
     A lead waits up to `patience_ns` of its own stream's time. With `hurry`, once one has waited

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from depth_perception.arrays import Floats
 from depth_perception.errors import TransformError
-from depth_perception.geometry.poses import blend_poses, pose_matrix
-from depth_perception.io.messages import pose_values, stamp_ns, transform_values
+from depth_perception.geometry.poses import interpolate_poses, pose_matrix
+from depth_perception.io.messages.standard import pose_values, stamp_ns, transform_values
+from depth_perception.utils.arrays import Floats
 
 _LONGEST_GAP_NS = 10**9
 _LONGEST_HOLD_NS = 5 * 10**7
@@ -37,7 +37,7 @@ class Trajectory:
         if 0 < after < len(self.stamps) and not self.is_static:
             span = self.stamps[after] - self.stamps[after - 1]
             if span <= _LONGEST_GAP_NS:
-                return blend_poses(
+                return interpolate_poses(
                     self._pose(after - 1),
                     self._pose(after),
                     (moment_ns - self.stamps[after - 1]) / span,

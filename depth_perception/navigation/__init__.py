@@ -1,1 +1,1 @@
-"""The floor, the scale, and what a navigation stack may make of a frame."""
+"""Obstacles, free space and the decision to go or stop."""

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from depth_perception.arrays import Array, Floats, kernel
-from depth_perception.geometry.survey import OBSTACLE, TOO_CLOSE, Survey
+from depth_perception.navigation.ray_classification import OBSTACLE, TOO_CLOSE, RayClassification
+from depth_perception.utils.arrays import Array, Floats, kernel
 
 _CLEARING_STEP_RAD = 0.019
 # A mark on the rim would have no clearing ray beside it, and stay for ever.
 _RIM = 3
 
 
-def obstacle_points(survey: Survey, voxel_size: float) -> Floats:
+def obstacle_points(survey: RayClassification, voxel_size: float) -> Floats:
     """One real point for each level voxel that holds any."""
     rays = survey.rays
     return _thin(
@@ -26,7 +26,7 @@ def obstacle_points(survey: Survey, voxel_size: float) -> Floats:
     )
 
 
-def clearing_points(survey: Survey, drops: Floats) -> Floats:
+def clearing_points(survey: RayClassification, drops: Floats) -> Floats:
     """The far ends of rays through free space, about a degree apart; none passes over a drop's edge."""
     rays, padded = survey.rays, np.pad(drops, 1, constant_values=np.inf)
     beside_a_drop = np.minimum(drops, np.minimum(padded[2:], padded[:-2]))

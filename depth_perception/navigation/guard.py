@@ -4,15 +4,15 @@ import functools
 
 import numpy as np
 
-from depth_perception.arrays import Floats
 from depth_perception.geometry.poses import transform_points
-from depth_perception.navigation.footing import Ground
+from depth_perception.ground.estimator import GroundPose
+from depth_perception.utils.arrays import Floats
 
 HEIGHTS = (0.1, 0.2, 0.3, 0.4)
 _FENCE_DEPTH, _SPACING = 0.6, 0.1
 
 
-def posts(places: Floats, ground: Ground, heights: tuple[float, ...] = HEIGHTS) -> Floats:
+def posts(places: Floats, ground: GroundPose, heights: tuple[float, ...] = HEIGHTS) -> Floats:
     """Points over each of Nx2 places on the floor, in the optical frame."""
     return transform_points(np.linalg.inv(ground.floor_from_optical), upright(places, heights))
 
@@ -40,7 +40,7 @@ def around_base(width: float, base_height: float) -> Floats:
     return upright(places, tuple(height - base_height for height in HEIGHTS))
 
 
-def stop_points(ground: Ground | None, width: float) -> Floats:
+def stop_points(ground: GroundPose | None, width: float) -> Floats:
     """Points that stop the robot, in the optical frame."""
     return _lattice() if ground is None else posts(fence(width), ground)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depth_perception.arrays import Array, Floats
 from depth_perception.camera import Camera
+from depth_perception.utils.arrays import Array, Floats
 
 # Two samples across a 2 cm pole at 1.5 m.
 _SAMPLES_PER_RADIAN = 160
@@ -16,8 +16,8 @@ _GUESS_SAMPLES_PER_RADIAN = 100
 _FEWEST_COLUMNS = 100
 
 
-def sample_stride(camera: Camera, is_guess: bool = False) -> int:
-    density = _GUESS_SAMPLES_PER_RADIAN if is_guess else _SAMPLES_PER_RADIAN
+def sample_stride(camera: Camera, is_monocular: bool = False) -> int:
+    density = _GUESS_SAMPLES_PER_RADIAN if is_monocular else _SAMPLES_PER_RADIAN
     return max(min(round(camera.fx / density), camera.width // _FEWEST_COLUMNS), 1)
 
 

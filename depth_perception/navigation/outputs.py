@@ -6,35 +6,39 @@ from functools import cached_property
 import numpy as np
 
 from depth_perception import classes
-from depth_perception.arrays import Floats, Mask
 from depth_perception.config import PipelineConfig
+from depth_perception.filters.scale import Scale
 from depth_perception.frame import UNCALIBRATED_SIGMA, Estimate
-from depth_perception.geometry.cloud import flying_step
-from depth_perception.geometry.costmap_points import clearing_points, obstacle_points
-from depth_perception.geometry.level_rays import level_rays, sample_stride
-from depth_perception.geometry.scan import (
+from depth_perception.geometry.cloud import flying_pixel_step
+from depth_perception.ground.estimator import GroundPose
+from depth_perception.navigation import guard
+from depth_perception.navigation.costmap_points import clearing_points, obstacle_points
+from depth_perception.navigation.level_rays import level_rays, sample_stride
+from depth_perception.navigation.ray_classification import (
+    DepthEvidence,
+    RayClassification,
+    classify_rays,
+)
+from depth_perception.navigation.robot_body import RobotBody
+from depth_perception.navigation.scan import (
     Scan,
     drop_ranges,
     mark_ranges,
-    survey_to_scan,
+    rays_to_scan,
     unknown_share,
 )
-from depth_perception.geometry.survey import Evidence, Survey, survey
-from depth_perception.navigation import guard
-from depth_perception.navigation.anchor import Scale
-from depth_perception.navigation.body import RobotBody
-from depth_perception.navigation.footing import Ground
+from depth_perception.utils.arrays import Floats, Mask
 
 _NO_POINTS = np.empty((0, 3), np.float32)
 
 
-class Surroundings:
+class NavigationOutputs:
     """Clouds are Nx3 in the optical frame; `scan` and `nearest` are in the level frame at the camera."""
 
     def __init__(
         self,
         estimate: Estimate,
-        ground: Ground,
+        ground: GroundPose,
         scale: Scale | None,
         robot: Mask,
         body: RobotBody,
@@ -48,13 +52,13 @@ class Surroundings:
             body,
             config,
         )
-        self.ground: Ground | None = ground
+        self.ground: GroundPose | None = ground
         self._ground = ground
 
     @cached_property
-    def survey(self) -> Survey:
+    def survey(self) -> RayClassification:
         estimate, ground = self._estimate, self._ground
-        stride = sample_stride(estimate.camera, is_guess=self._scale is not None)
+        stride = sample_stride(estimate.camera, is_monocular=self._scale is not None)
         rays = level_rays(
             estimate.camera, stride, ground.floor_from_optical, self._config.obstacles.beam_deg
         )
@@ -63,7 +67,7 @@ class Surroundings:
             estimate.depth[grid], rays.x, rays.y, ground.base_from_optical
         )
         sigma, labels = estimate.sigma, estimate.labels
-        evidence = Evidence(
+        evidence = DepthEvidence(
             measured=np.ascontiguousarray(estimate.measured[grid]),
             sigma=np.full_like(rays.up, UNCALIBRATED_SIGMA)
             if sigma is None
@@ -74,13 +78,13 @@ class Surroundings:
             is_robot=is_robot,
             guesses_may_clear=self._scale is not None and self._scale.is_recent,
         )
-        return survey(
+        return classify_rays(
             estimate.depth,
             rays,
             ground.height,
             evidence,
             self._config.obstacles,
-            flying_step(estimate.camera),
+            flying_pixel_step(estimate.camera),
         )
 
     @cached_property
@@ -99,7 +103,7 @@ class Surroundings:
 
     @cached_property
     def scan(self) -> Scan:
-        return survey_to_scan(self.survey, self._marks, self._config.obstacles)
+        return rays_to_scan(self.survey, self._marks, self._config.obstacles)
 
     @cached_property
     def guard(self) -> Floats:
@@ -152,14 +156,14 @@ class Surroundings:
         return ranges[beams, None] * np.stack([np.cos(angles), np.sin(angles)], axis=1)
 
 
-class UnknownSurroundings:
+class UnknownNavigationOutputs:
     """The same outputs for a frame that cannot be judged: nothing marks, nothing clears, all stops."""
 
     survey = None
     obstacles = clearing = _NO_POINTS
 
     def __init__(
-        self, reason: str, ground: Ground | None, hfov_deg: float, config: PipelineConfig
+        self, reason: str, ground: GroundPose | None, hfov_deg: float, config: PipelineConfig
     ) -> None:
         self.stop_reason, self.ground = reason, ground
         limits = config.obstacles

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depth_perception.arrays import Array, Floats, Mask, bare_kernel, kernel, neighbours
 from depth_perception.config import ObstacleConfig
-from depth_perception.geometry.cloud import flies
-from depth_perception.geometry.level_rays import LevelRays
+from depth_perception.geometry.cloud import is_flying_pixel
+from depth_perception.navigation.level_rays import LevelRays
+from depth_perception.utils.arrays import Array, Floats, Mask, bare_kernel, kernel, neighbours
 
 UNKNOWN, ROBOT, FLOOR, ELSEWHERE, OBSTACLE, DROP, TOO_CLOSE = range(7)
 """ELSEWHERE is a reading that marks nothing: too high, too far, flying or a speckle."""
@@ -25,7 +25,7 @@ _LEAST_FLOOR_SAMPLES = 40
 
 
 @dataclass(frozen=True)
-class Evidence:
+class DepthEvidence:
     """How each of the hxw sampled depths came about."""
 
     measured: Mask
@@ -37,13 +37,13 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Survey:
+class RayClassification:
     rays: LevelRays
     height: float
     state: Array
     depth: Floats
     """Of the mark; for a drop, where the ray leaves the floor's level."""
-    cautious_depth: Floats
+    conservative_depth: Floats
     """The same, with a guess brought nearer by part of its uncertainty."""
     free: Floats
     """The depth to which the ray may clear; NaN where it may not."""
@@ -51,14 +51,14 @@ class Survey:
     """The deviation of measured depth, over the depth squared."""
 
 
-def survey(
+def classify_rays(
     depth: Floats,
     rays: LevelRays,
     height: float,
-    evidence: Evidence,
+    evidence: DepthEvidence,
     config: ObstacleConfig,
-    flying_step: float,
-) -> Survey:
+    flying_pixel_step: float,
+) -> RayClassification:
     """`depth` is the whole image in metres, and `height` the camera's."""
     sampled = np.ascontiguousarray(depth[:: rays.stride, :: rays.stride])
     bias, spread = _floor_noise(
@@ -72,7 +72,7 @@ def survey(
         config.drop_depth,
     )
     settings = np.array(
-        [height, abs(bias) + _NOISE_MARGIN * spread, flying_step, *limits], np.float32
+        [height, abs(bias) + _NOISE_MARGIN * spread, flying_pixel_step, *limits], np.float32
     )
     state, free = np.empty(sampled.shape, np.uint8), np.empty_like(sampled)
     flags = (
@@ -87,7 +87,9 @@ def survey(
         evidence.measured, np.float32(0), np.float32(_GUESS_RANGE_MARGIN) * evidence.sigma
     )
     kept = _without_speckles(state, sampled)
-    return Survey(rays, height, kept, sampled, sampled / (1 + margin), free, spread / height)
+    return RayClassification(
+        rays, height, kept, sampled, sampled / (1 + margin), free, spread / height
+    )
 
 
 def _floor_noise(depth: Floats, up: Floats, measured: Mask, height: float) -> tuple[float, float]:
@@ -169,7 +171,7 @@ def _classify(
             else:
                 u = np.uint32(j * stride)
                 left, right = neighbours(u, len(here))
-                is_flying = flies(z, here[left], here[right], step) | flies(
+                is_flying = is_flying_pixel(z, here[left], here[right], step) | is_flying_pixel(
                     z, above[u], below[u], step
                 )
                 state[i, j] = ELSEWHERE if is_flying else OBSTACLE

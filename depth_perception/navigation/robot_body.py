@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from depth_perception.arrays import Floats, Mask
 from depth_perception.camera import Camera
 from depth_perception.camera.rectification import rectifier
 from depth_perception.camera.view import resize_nearest
 from depth_perception.config import RobotConfig
 from depth_perception.errors import ConfigError, InputError
-from depth_perception.images import read_mask
+from depth_perception.utils.arrays import Floats, Mask
+from depth_perception.utils.images import read_mask
 
 
 class RobotBody:

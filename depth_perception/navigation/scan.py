@@ -4,9 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depth_perception.arrays import Array, Floats, kernel
 from depth_perception.config import CorridorConfig, ObstacleConfig
-from depth_perception.geometry.survey import DROP, FLOOR, OBSTACLE, ROBOT, TOO_CLOSE, Survey
+from depth_perception.navigation.ray_classification import (
+    DROP,
+    FLOOR,
+    OBSTACLE,
+    ROBOT,
+    TOO_CLOSE,
+    RayClassification,
+)
+from depth_perception.utils.arrays import Array, Floats, kernel
 
 _MOST_UNKNOWN_IN_A_BEAM = 0.3
 # Sensors lose the pixels on an edge.
@@ -28,20 +35,20 @@ class Scan:
         return self.angle_min + self.angle_increment * np.arange(len(self.ranges))
 
 
-def drop_ranges(survey: Survey) -> Floats:
+def drop_ranges(survey: RayClassification) -> Floats:
     """For each beam the range at which the floor ends, or +inf."""
     return _drop_ranges(
         survey.state, survey.depth, survey.rays.reach, survey.rays.beam, survey.rays.beams
     )
 
 
-def mark_ranges(survey: Survey, drops: Floats) -> Floats:
+def mark_ranges(survey: RayClassification, drops: Floats) -> Floats:
     """For each beam the range of its nearest obstacle or drop; +inf for none, -inf for too close."""
     rays = survey.rays
     return np.minimum(
         _mark_ranges(
             survey.state,
-            survey.cautious_depth,
+            survey.conservative_depth,
             rays.reach,
             rays.beam,
             rays.beams,
@@ -51,7 +58,7 @@ def mark_ranges(survey: Survey, drops: Floats) -> Floats:
     )
 
 
-def survey_to_scan(survey: Survey, marks: Floats, config: ObstacleConfig) -> Scan:
+def rays_to_scan(survey: RayClassification, marks: Floats, config: ObstacleConfig) -> Scan:
     """A beam with no mark is +inf only if it is known to be free all the way; otherwise NaN."""
     rays = survey.rays
     limits = np.array([survey.height, config.max_height, config.max_range], np.float32)
@@ -66,7 +73,9 @@ def survey_to_scan(survey: Survey, marks: Floats, config: ObstacleConfig) -> Sca
     return Scan(ranges, rays.first_angle, rays.beam_angle, config.min_range, range_max)
 
 
-def unknown_share(survey: Survey, corridor: CorridorConfig, config: ObstacleConfig) -> float:
+def unknown_share(
+    survey: RayClassification, corridor: CorridorConfig, config: ObstacleConfig
+) -> float:
     """Of the rays that run down the corridor, the share that vouch for nothing; 1 if there are none."""
     rays, some = survey.rays, np.s_[::2, ::2]
     limits = np.array(

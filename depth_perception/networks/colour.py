@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from depth_perception.arrays import Array
 from depth_perception.camera import Camera
 from depth_perception.camera.view import NetworkView, patch_rays
 from depth_perception.networks.doubt import Doubt, calibrated_sigma
 from depth_perception.networks.layers import enlarge
+from depth_perception.utils.arrays import Array
 
 
 class ColourNetwork(nn.Module, abc.ABC):

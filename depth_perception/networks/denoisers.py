@@ -1,6 +1,6 @@
 """DDRNet and LapDEN, from a depth image's bands of detail to a correction in units of its noise.
 
-Both mostly steer an edge-aware smoothing (`geometry.steered_smoothing`). That lets them work at a
+Both mostly steer an edge-aware smoothing (`backends.denoising.steered_smoothing`). That lets them work at a
 quarter of the image's size, and still be sharp, and right to a fraction of a millimetre.
 """
 
@@ -11,8 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from depth_perception.geometry.denoising_input import DEPTH_FEATURES
-from depth_perception.geometry.steered_smoothing import LEVELS, WIDEST_RANGE
+from depth_perception.networks.denoiser_interface import DEPTH_FEATURES, LEVELS, WIDEST_RANGE
 from depth_perception.networks.layers import Residual, enlarge
 
 _FAR_OFF = -100.0

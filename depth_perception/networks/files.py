@@ -11,10 +11,10 @@ import torch
 from google.protobuf.message import DecodeError
 from torch import Tensor, nn
 
-from depth_perception.atomic import replacing
 from depth_perception.errors import WeightsError
 from depth_perception.networks.quantisation import dequantise
 from depth_perception.networks.registry import build_network
+from depth_perception.utils.atomic import replacing
 from depth_perception.weights.header import HEADER_KEY, read_header, write_header
 
 

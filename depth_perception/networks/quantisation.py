@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from depth_perception.arrays import Array
+from depth_perception.utils.arrays import Array
 
 _Layer = nn.Linear | nn.Conv2d | nn.Conv3d
 _SMOOTHING_STRENGTH = 0.5

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from depth_perception.arrays import Floats, Mask
 from depth_perception.frame import Detection, Estimate
 from depth_perception.objects.found import FoundObject, measure_instances
 from depth_perception.objects.instances import sigma_on
+from depth_perception.utils.arrays import Floats, Mask
 
 _SAMPLES = 4000
 _FEWEST_PIXELS = 4

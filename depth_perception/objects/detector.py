@@ -3,9 +3,9 @@
 import functools
 from typing import Any
 
-from depth_perception.arrays import Bytes
 from depth_perception.frame import Detection
 from depth_perception.inference.hub_files import load_from_hub
+from depth_perception.utils.arrays import Bytes
 
 
 def detect(model: str, rgb: Bytes, min_score: float) -> list[Detection]:

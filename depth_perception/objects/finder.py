@@ -3,16 +3,16 @@
 import dataclasses
 from collections.abc import Callable, Iterator
 
-from depth_perception.arrays import Mask
 from depth_perception.camera.rectification import rectifier
 from depth_perception.config import ObjectConfig
 from depth_perception.frame import Detection, Estimate, Frame
-from depth_perception.geometry.survey import Survey
+from depth_perception.navigation.ray_classification import RayClassification
 from depth_perception.objects.boxes import object_in_box
 from depth_perception.objects.detector import detect
 from depth_perception.objects.found import FoundObject
 from depth_perception.objects.instances import find_instances
 from depth_perception.objects.tracking import Tracker
+from depth_perception.utils.arrays import Mask
 
 
 class ObjectFinder:
@@ -24,7 +24,7 @@ class ObjectFinder:
         frame: Frame,
         estimate: Estimate,
         robot: Mask,
-        survey: Callable[[], Survey | None],
+        survey: Callable[[], RayClassification | None],
         now_s: float,
     ) -> list[FoundObject]:
         """Boxes that come with the frame win over any other source."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depth_perception.arrays import Array, Floats, kernel
+from depth_perception.utils.arrays import Array, Floats, kernel
 
 Triple = tuple[float, float, float]
 

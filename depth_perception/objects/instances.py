@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from depth_perception import classes
-from depth_perception.arrays import Array, Bytes, Floats, Mask, kernel
 from depth_perception.frame import MEASURED_SIGMA, Estimate
-from depth_perception.geometry.level_rays import sample_stride
-from depth_perception.geometry.survey import OBSTACLE, ROBOT, Survey
+from depth_perception.navigation.level_rays import sample_stride
+from depth_perception.navigation.ray_classification import OBSTACLE, ROBOT, RayClassification
 from depth_perception.objects.found import FoundObject, measure_instances
+from depth_perception.utils.arrays import Array, Bytes, Floats, Mask, kernel
 
 _JUMP = 1.1
 _SMALLEST_NAMED_SHARE = 0.003
@@ -24,7 +24,7 @@ class Instances:
     stride: int
 
 
-def find_instances(estimate: Estimate, robot: Mask, survey: Survey | None) -> Instances:
+def find_instances(estimate: Estimate, robot: Mask, survey: RayClassification | None) -> Instances:
     """With a `survey` of measured depth, whatever stands on the floor is an object, named or not."""
     stride = 2 * sample_stride(estimate.camera)
     grid = np.s_[::stride, ::stride]
@@ -79,7 +79,7 @@ def _scores(estimate: Estimate, cells: Array, stride: int, count: int) -> list[f
     """The network's mean chance for each object's class; 1 for what was measured and not named."""
     if (maps := estimate.network_maps) is None:
         return [1.0] * count
-    chances = maps.grid(maps.label_chances).coarsened(stride).enlarge(maps.label_chances)
+    chances = maps.grid(maps.label_chances).coarsened(stride).upsample(maps.label_chances)
     numbers = cells.ravel() + 1
     return (np.bincount(numbers, chances.ravel())[1:] / np.bincount(numbers)[1:]).tolist()
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from depth_perception.arrays import Floats
 from depth_perception.objects.found import FoundObject
+from depth_perception.utils.arrays import Floats
 
 _FORGET_AFTER_S = 1.0
 _SPEED_WINDOW_S, _SHORTEST_SPAN_S = 0.6, 0.15

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from depth_perception.config import NodeConfig, RuntimeConfig
-from depth_perception.options import option, part_of
+from depth_perception.utils.options import option, part_of
 
 METHODS = ("pix2vox", "zgan", "d3net", "hull")
 

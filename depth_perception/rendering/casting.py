@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from depth_perception.arrays import Array, Floats
 from depth_perception.camera import Camera
 from depth_perception.errors import needs_extra
 from depth_perception.geometry.mesh import Mesh
+from depth_perception.utils.arrays import Array, Floats
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from depth_perception.arrays import Floats
 from depth_perception.geometry.poses import mounted_pose
 from depth_perception.rendering.scene import Solid, box
+from depth_perception.utils.arrays import Floats
 
 FLOOR, CEILING, WALLS = range(3)
 """The first three solids of an interior. The others are things in it."""

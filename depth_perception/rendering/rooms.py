@@ -7,13 +7,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats
 from depth_perception.camera import Camera
 from depth_perception.frame import Frame
 from depth_perception.geometry.poses import mounted_pose
 from depth_perception.geometry.surface import depth_to_normals
 from depth_perception.rendering.scene import Solid, box, render
 from depth_perception.rendering.sensor_noise import smooth_noise
+from depth_perception.utils.arrays import Array, Bytes, Floats
 
 
 def random_room(

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depth_perception.arrays import Array, Floats, kernel
 from depth_perception.camera import Camera
 from depth_perception.geometry.mesh import Mesh
 from depth_perception.rendering.casting import MeshCaster, load_open3d
 from depth_perception.rendering.mesh_files import read_mesh
+from depth_perception.utils.arrays import Array, Floats, kernel
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Floats
 from depth_perception.geometry.surface import depth_to_boundaries
+from depth_perception.utils.arrays import Array, Floats
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Bytes, Floats
 from depth_perception.camera import Camera
 from depth_perception.geometry.surface import depth_to_normals
 from depth_perception.rendering.sensor_noise import smooth_noise
+from depth_perception.utils.arrays import Bytes, Floats
 
 
 def studio_picture(

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats, Mask, kernel
 from depth_perception.camera import Camera
 from depth_perception.rendering.scene import Solid
+from depth_perception.utils.arrays import Array, Bytes, Floats, Mask, kernel
 
 
 @dataclass(frozen=True)

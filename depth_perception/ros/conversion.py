@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from depth_perception.io.messages import Message
+from depth_perception.io.messages.standard import Message
 
 
 @functools.cache

@@ -23,7 +23,7 @@ FOREIGN_CLOCK_S = 60.0
 """A stamp this far from now is taken to be on another clock."""
 
 
-class Health:
+class Diagnostics:
     """Each subject has at most one complaint. Any thread may call this."""
 
     def __init__(self, node: Node) -> None:

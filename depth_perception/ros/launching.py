@@ -20,8 +20,8 @@ from launch_ros.actions import Node
 from depth_perception.config import NodeConfig
 from depth_perception.errors import ConfigError
 from depth_perception.io.topic_names import NODE_NAME, camera_remappings, info_role, view_frame
-from depth_perception.options import describe
 from depth_perception.ros.dds import large_message_settings
+from depth_perception.utils.options import describe
 from launch import LaunchDescription
 
 PACKAGE = "depth_perception"

@@ -45,13 +45,13 @@ def _spin(kind: str) -> None:
 
 def _create(kind: str) -> Any:
     if kind == "fusion":
-        from depth_perception.ros.fusion_node import FusionNode
+        from depth_perception.ros.nodes.fusion import FusionNode
 
         return FusionNode()
     from depth_perception.backends.registry import default_backend
-    from depth_perception.ros.camera_topics import CameraTopics
-    from depth_perception.ros.node import DepthNode
-    from depth_perception.ros.realsense_input import RealSenseInput
+    from depth_perception.ros.inputs.camera_topics import CameraTopics
+    from depth_perception.ros.inputs.realsense import RealSenseInput
+    from depth_perception.ros.nodes.lifecycle import DepthNode
 
     return DepthNode(
         RealSenseInput if kind == "realsense" else CameraTopics, default_backend(kind != "mono")

@@ -11,8 +11,8 @@ from pathlib import Path
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
-from depth_perception.atomic import make_writable
 from depth_perception.ros.dds import large_message_settings
+from depth_perception.utils.atomic import make_writable
 
 
 @contextlib.contextmanager

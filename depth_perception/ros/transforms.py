@@ -5,11 +5,11 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.time import Time
 
-from depth_perception.arrays import Floats
 from depth_perception.errors import TransformError
 from depth_perception.geometry.poses import pose_matrix
-from depth_perception.io.messages import Message, transform_values
+from depth_perception.io.messages.standard import Message, transform_values
 from depth_perception.ros.conversion import to_ros
+from depth_perception.utils.arrays import Floats
 
 try:
     import tf2_ros

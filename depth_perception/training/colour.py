@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from depth_perception.arrays import Array
 from depth_perception.evaluation.metrics import depth_metrics, mean_metrics
 from depth_perception.networks.colour import ColourNetwork
 from depth_perception.networks.layers import enlarge
@@ -17,6 +16,7 @@ from depth_perception.training import doubt_fitting, losses
 from depth_perception.training.config import TrainConfig
 from depth_perception.training.task import Batch, Task, collate
 from depth_perception.training.views import Sample, Views
+from depth_perception.utils.arrays import Array
 
 _FRAMES_A_MODEL_COUNTS_AS = 20
 _SAMPLES_A_DIRECTION = 6

@@ -10,11 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from depth_perception.arrays import Array
-from depth_perception.geometry.bands import inverse_depth
-from depth_perception.geometry.denoising_input import DenoisingInput
-from depth_perception.geometry.steered_smoothing import LARGEST_CORRECTION
+from depth_perception.backends.denoising.features import DenoisingInput
 from depth_perception.geometry.surface import depth_to_boundaries
+from depth_perception.geometry.units import inverse_depth
+from depth_perception.networks.denoiser_interface import LARGEST_CORRECTION
 from depth_perception.networks.denoisers import (
     Correction,
     Denoiser,
@@ -27,6 +26,7 @@ from depth_perception.training.denoising_losses import normals_of, shading_loss,
 from depth_perception.training.losses import gradient_loss, masked_mean
 from depth_perception.training.pairs import Pairs
 from depth_perception.training.task import Batch, Task, collate
+from depth_perception.utils.arrays import Array
 
 _WINDOW = 128
 _VALIDATION_SAMPLES = 128

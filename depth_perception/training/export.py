@@ -12,8 +12,6 @@ import numpy as np
 import onnx
 import torch
 
-from depth_perception.arrays import Array
-from depth_perception.atomic import write_file
 from depth_perception.config import RuntimeConfig
 from depth_perception.errors import TrainingError
 from depth_perception.inference.model import Resources
@@ -23,6 +21,8 @@ from depth_perception.networks.files import load_network
 from depth_perception.networks.quantisation import quantise
 from depth_perception.training.config import TrainConfig
 from depth_perception.training.tasks import create_task
+from depth_perception.utils.arrays import Array
+from depth_perception.utils.atomic import write_file
 from depth_perception.weights.header import HEADER_KEY, write_header
 
 _CHECKED_SAMPLES = 8

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats
 from depth_perception.camera import Camera
-from depth_perception.camera.turning import turned_depth, turned_image
-from depth_perception.camera.view import shrink
+from depth_perception.camera.turning import rotate_depth, rotate_image
+from depth_perception.camera.view import downsample
 from depth_perception.geometry.surface import unit_vectors
+from depth_perception.utils.arrays import Array, Bytes, Floats
 
 
 @dataclass(frozen=True)
@@ -91,12 +91,12 @@ def view_through(scene: Scene, lens: Lens, map_width: int, map_height: int) -> S
     map_turn = (scene.map_camera, map_camera, lens.rotation)
 
     def warp_map(image: Array, outside: float) -> Array:
-        return turned_image(image, *map_turn, cv2.INTER_NEAREST, borderValue=[outside] * 3)
+        return rotate_image(image, *map_turn, cv2.INTER_NEAREST, borderValue=[outside] * 3)
 
     # Warp at the source's own sharpness, then shrink the way inference does.
     scale = max(scene.camera.fx / lens.camera.fx, 1.0)
     large = lens.camera.resized(round(lens.camera.width * scale), round(lens.camera.height * scale))
-    rgb = turned_image(
+    rgb = rotate_image(
         scene.rgb,
         scene.camera,
         large,
@@ -111,9 +111,9 @@ def view_through(scene: Scene, lens: Lens, map_width: int, map_height: int) -> S
 
     return Scene(
         camera=stretched(lens.camera),
-        rgb=shrink(rgb, lens.camera.width, lens.camera.height),
+        rgb=downsample(rgb, lens.camera.width, lens.camera.height),
         map_camera=stretched(map_camera),
-        depth=turned_depth(scene.depth, *map_turn) * np.float32(lens.stretch),
+        depth=rotate_depth(scene.depth, *map_turn) * np.float32(lens.stretch),
         normals=unit_vectors(warp_map(scene.normals.astype(np.float32), math.nan) @ turn),
         labels=warp_map(scene.labels, 0),
     )

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes
+from depth_perception.utils.arrays import Array, Bytes
 
 _FRAME_SHARE = 0.011
 

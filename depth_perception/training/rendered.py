@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 
 from depth_perception import classes
-from depth_perception.arrays import Array
 from depth_perception.camera import Camera
 from depth_perception.geometry.surface import depth_to_boundaries, depth_to_normals
 from depth_perception.rendering import interiors
 from depth_perception.rendering.scene import Solid, render
 from depth_perception.rendering.texturing import Swatch, light, paint
 from depth_perception.training.lens import Scene
+from depth_perception.utils.arrays import Array
 
 _LABELS = {
     interiors.FLOOR: classes.NAMES.index("floor"),

@@ -6,15 +6,15 @@ from pathlib import Path
 import cachetools
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes
 from depth_perception.camera import Camera
 from depth_perception.camera.rectification import rectifier
-from depth_perception.camera.view import resize_nearest, shrink
+from depth_perception.camera.view import downsample, resize_nearest
 from depth_perception.errors import InputError
 from depth_perception.geometry.surface import depth_to_boundaries, depth_to_normals
-from depth_perception.images import decode_rgb, read_bytes, read_unchanged
 from depth_perception.io.recordings.folder import Folder
 from depth_perception.training.lens import Scene
+from depth_perception.utils.arrays import Array, Bytes
+from depth_perception.utils.images import decode_rgb, read_bytes, read_unchanged
 
 _Loader = Callable[..., Scene]
 _TARGET_WIDTH = 320
@@ -61,4 +61,4 @@ def load_photograph(path: Path, fov_deg: float) -> Scene:
 def _modest(camera: Camera, rgb: Bytes) -> tuple[Camera, Bytes]:
     """No network sees more detail than this, even through a long lens."""
     camera = camera.reduced_to(_LONGEST_SIDE)
-    return camera, shrink(rgb, camera.width, camera.height)
+    return camera, downsample(rgb, camera.width, camera.height)

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from depth_perception.arrays import Array
 from depth_perception.networks.registry import build_network, describe_network
-from depth_perception.options import number_or_auto
 from depth_perception.training.config import TrainConfig
+from depth_perception.utils.arrays import Array
+from depth_perception.utils.options import number_or_auto
 
 Batch = dict[str, Tensor]
 

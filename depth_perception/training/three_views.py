@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from depth_perception.arrays import Array
 from depth_perception.errors import InputError
 from depth_perception.evaluation.metrics import mean_metrics
 from depth_perception.evaluation.shape_metrics import iou
@@ -22,6 +21,7 @@ from depth_perception.reconstruction.three_views.triplets import Triplet, find_t
 from depth_perception.training import losses
 from depth_perception.training.config import TrainConfig
 from depth_perception.training.task import Batch, Task, collate
+from depth_perception.utils.arrays import Array
 
 _Shapes = Mapping[str, Mapping[str, int]]
 _VALIDATED_OF_A_MESH = 3

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from depth_perception.arrays import Array
 from depth_perception.camera import Camera
 from depth_perception.camera.view import NetworkView, patch_rays
 from depth_perception.errors import ConfigError, InputError
@@ -20,6 +19,7 @@ from depth_perception.training.rendered import rendered_scene
 from depth_perception.training.scenes import kept_up_to, load_photograph, load_scene
 from depth_perception.training.sources import FrameRef, Source, Sources
 from depth_perception.training.teacher import Teacher
+from depth_perception.utils.arrays import Array
 
 Sample = dict[str, Array]
 

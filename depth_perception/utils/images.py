@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from depth_perception.arrays import Array, Bytes, Mask
 from depth_perception.errors import InputError
+from depth_perception.utils.arrays import Array, Bytes, Mask
 
 MAX_PIXELS = 2**26
 """Twice an 8K frame, and more than a 64 megapixel photograph."""

@@ -7,10 +7,11 @@ import scipy.ndimage
 import skimage.data
 
 from depth_perception import Frame, Pipeline, load_backend
-from depth_perception.backends import colour_network, complete
-from depth_perception.backends import mono as mono_module
+from depth_perception.backends.completion import stage as complete
+from depth_perception.backends.completion.least_squares import refine_depth_edges
+from depth_perception.backends.mono import network as colour_network
+from depth_perception.backends.mono import stage as mono_module
 from depth_perception.errors import ConfigError, InputError
-from depth_perception.geometry.completion import settle_jumps
 
 HOLE = np.s_[250:420, 380:600]
 
@@ -63,7 +64,7 @@ def test_a_filled_jump_moves_towards_the_colour_edge():
     rgb = np.zeros((5, 8, 3), np.uint8)
     rgb[:, 4:] = 200
     filled = np.where(np.isnan(depth), np.float32(3), depth)
-    settle_jumps(filled, depth, rgb)
+    refine_depth_edges(filled, depth, rgb)
     assert (filled[:, 3] < 1.5).all()
     np.testing.assert_allclose(filled[:, 4], 3, atol=0.001)
 
@@ -130,7 +131,7 @@ def test_with_no_measurement_it_is_the_monocular_guess_and_with_no_light_the_sen
     for rgb in (None, np.zeros_like(photo.rgb)):
         dark = backend(Frame(photo.camera, rgb, truth))
         np.testing.assert_array_equal(dark.depth, truth)
-        assert dark.problem is None and "left open" in dark.remark
+        assert dark.problem is None and "left open" in dark.warning
         assert "measures nothing" in backend(Frame(photo.camera, rgb, 0 * truth)).problem
 
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from depth_perception.geometry.direct_solve import solve_directly
-from depth_perception.geometry.multigrid import GridProblem, solve
+from benchmarks.peers.direct_solve import solve_directly
+from depth_perception.backends.completion.multigrid import GridProblem, solve
 from depth_perception.rendering.sensor_noise import smooth_noise
 
 

@@ -11,8 +11,8 @@ from depth_perception import Estimate, Pipeline
 from depth_perception.backends import Backend, StageOptions
 from depth_perception.errors import BackendError
 from depth_perception.frame import Lazy
-from depth_perception.io.outputs import OUTPUTS
-from depth_perception.options import build
+from depth_perception.io.messages.outputs import OUTPUTS
+from depth_perception.utils.options import build
 
 
 def test_the_manuals_example_gives_every_output(photo):

@@ -24,7 +24,10 @@ ALL = ["openvino", "onnxruntime", "torch"]
 def test_the_shipped_models_give_the_same_depth_on_each_runtime(runtime, device, photo):
     mono = load_backend("mono", device="cpu")
     other = load_backend("mono", runtime=runtime, device=device)
-    assert other.place.startswith("the CPU") == (device == "cpu") and other.place != mono.place
+    assert (
+        other.device_description.startswith("the CPU") == (device == "cpu")
+        and other.device_description != mono.device_description
+    )
     assert np.median(np.abs(other(photo).depth / mono(photo).depth - 1)) < 0.04
 
     noise = np.random.default_rng(0).normal(2, 0.005, photo.camera.shape)

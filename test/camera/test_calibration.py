@@ -89,7 +89,9 @@ def test_every_format_however_it_was_saved(saved, name, habit):
 
 
 def test_a_rectified_image_takes_the_projection_matrix(saved):
-    assert Calibration(saved(ROS)).camera(rectified=True) == Camera(640, 480, 450, 450, 320, 240)
+    assert Camera.from_calibration(Calibration(saved(ROS)), rectified=True) == Camera(
+        640, 480, 450, 450, 320, 240
+    )
 
 
 def test_one_camera_of_a_rig_is_picked_by_name(saved):

@@ -9,8 +9,8 @@ from rosbags.highlevel import AnyReader
 from support.files import camera_records, write_bag, write_folder, write_picture
 
 from depth_perception import Camera
-from depth_perception.io import writers
-from depth_perception.io.codec import message_to_depth
+from depth_perception.io.messages.codec import message_to_depth
+from depth_perception.io.writers.results import Writer
 
 
 def files(folder):
@@ -88,14 +88,14 @@ def test_an_interrupted_run_leaves_no_half_file_and_keeps_the_earlier_ones(
     )
     cli(*command)
     before = {name: (out / name).read_bytes() for name in files(out)}
-    save = writers.Writer.save
+    save = Writer.save
 
-    def interrupt(self, frame):
-        if frame.index == 6:
+    def interrupt(self, index, *rest):
+        if index == 6:
             raise KeyboardInterrupt
-        return save(self, frame)
+        return save(self, index, *rest)
 
-    monkeypatch.setattr(writers.Writer, "save", interrupt)
+    monkeypatch.setattr(Writer, "save", interrupt)
     assert cli(*command)[0] == 130
     assert {name: (out / name).read_bytes() for name in files(out)} == before
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from depth_perception import Pipeline
-from depth_perception.geometry.steadying import Steadier
+from depth_perception.filters.temporal import TemporalFilter
 
 BOX = np.s_[200:260, 300:360]
 
@@ -19,7 +19,7 @@ def wall(metres=3.0):
 
 @pytest.fixture
 def settled(photo):
-    steady, random = Steadier(), np.random.default_rng(0)
+    steady, random = TemporalFilter(), np.random.default_rng(0)
     for _ in range(8):
         steady(wall(), noisy(photo.rgb, random))
     return steady

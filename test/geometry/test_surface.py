@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from depth_perception import Camera
-from depth_perception.geometry.poses import blend_poses, matrix_to_quaternion, pose_matrix
+from depth_perception.backends.mono.upsampling import Grid, upsample_depth
+from depth_perception.geometry.poses import interpolate_poses, matrix_to_quaternion, pose_matrix
 from depth_perception.geometry.registration import register_depth
 from depth_perception.geometry.surface import depth_to_boundaries, depth_to_normals
-from depth_perception.geometry.upsampling import Grid, upsample_depth
 
 CAMERA = Camera.from_hfov(160, 120, 60)
 
@@ -63,7 +63,7 @@ def test_registration_shifts_by_parallax_and_leaves_the_shadow_unknown():
 def test_quaternions_round_trip_and_blend():
     quarter_turn = pose_matrix([2, 0, 0, 0, 0, 1, 1])
     np.testing.assert_allclose(quarter_turn @ [1, 0, 0, 1], [2, 1, 0, 1], atol=1e-12)
-    half_way = blend_poses(np.eye(4), quarter_turn, 0.5)
+    half_way = interpolate_poses(np.eye(4), quarter_turn, 0.5)
     np.testing.assert_allclose(
         matrix_to_quaternion(half_way), [0, 0, np.sin(np.pi / 8), np.cos(np.pi / 8)], atol=1e-12
     )

@@ -8,7 +8,7 @@ from depth_perception import Camera
 from depth_perception.config import SourceConfig
 from depth_perception.errors import CalibrationError, ConfigError, InputError, TransformError
 from depth_perception.geometry.poses import pose_matrix
-from depth_perception.io.messages import Message, header_message, transform_message
+from depth_perception.io.messages.standard import Message, header_message, transform_message
 from depth_perception.io.recordings import open_recording
 
 CAMERA = Camera(64, 48, 50, 50, 31.5, 23.5)

@@ -9,14 +9,14 @@ import pytest
 
 from depth_perception import Camera
 from depth_perception.errors import InputError
-from depth_perception.io.bag_writer import to_rosbags
-from depth_perception.io.codec import message_to_depth, message_to_rgb
-from depth_perception.io.messages import (
+from depth_perception.io.messages.codec import message_to_depth, message_to_rgb
+from depth_perception.io.messages.standard import (
     Message,
     camera_info_message,
     header_message,
     info_to_camera,
 )
+from depth_perception.io.writers.bag import to_rosbags
 
 COLOUR = np.array([200, 100, 50])
 Y, U, V = 122, 91, 175  # That colour in BT.601.

@@ -1,23 +1,23 @@
 import numpy as np
 import pytest
 
-from depth_perception.io.pairing import Pairer
+from depth_perception.io.time_sync import ApproximateTimeSync
 
 
-def feed(pairer, events):
+def feed(sync, events):
     """Events are a lead's stamp, or a companion's in a list."""
     pairs = []
     for event in events:
         pairs += (
-            pairer.add_companion(event[0], event[0])
+            sync.add_companion(event[0], event[0])
             if isinstance(event, list)
-            else pairer.add_lead(event, event)
+            else sync.add_lead(event, event)
         )
     return pairs
 
 
 def test_either_stream_may_come_first_or_late():
-    assert feed(Pairer(5), [0, [2], [31], 33, 66, 99, [67], [98]]) == [
+    assert feed(ApproximateTimeSync(5), [0, [2], [31], 33, 66, 99, [67], [98]]) == [
         (0, 2),
         (33, 31),
         (66, 67),
@@ -26,37 +26,37 @@ def test_either_stream_may_come_first_or_late():
 
 
 def test_a_lead_with_no_companion_goes_alone_and_in_order():
-    pairer = Pairer(5)
-    assert feed(pairer, [0, 33, [33], 66]) + pairer.flush() == [(0, None), (33, 33), (66, None)]
+    sync = ApproximateTimeSync(5)
+    assert feed(sync, [0, 33, [33], 66]) + sync.flush() == [(0, None), (33, 33), (66, None)]
 
 
 def test_streams_that_never_pair_give_their_gap():
-    pairer = Pairer(5 * 10**6, patience_ns=0)
-    feed(pairer, [[268 * 10**6], 0, 1])
-    assert "268 ms apart" in pairer.why_unpaired("/a", "/b")
+    sync = ApproximateTimeSync(5 * 10**6, patience_ns=0)
+    feed(sync, [[268 * 10**6], 0, 1])
+    assert "268 ms apart" in sync.why_unpaired("/a", "/b")
 
 
 def test_in_a_hurry_leads_stop_waiting_until_companions_are_back():
-    pairer = Pairer(5, patience_ns=50, hurry=True)
-    assert feed(pairer, [0, 33, 66, 99]) == [(0, None), (33, None), (66, None), (99, None)]
-    assert feed(pairer, [[99], 132, [132]]) == [(132, 132)]
+    sync = ApproximateTimeSync(5, patience_ns=50, hurry=True)
+    assert feed(sync, [0, 33, 66, 99]) == [(0, None), (33, None), (66, None), (99, None)]
+    assert feed(sync, [[99], 132, [132]]) == [(132, 132)]
 
 
 def test_time_may_jump_back():
-    assert feed(Pairer(5), [900, [950], 0, [0]]) == [(900, None), (0, 0)]
+    assert feed(ApproximateTimeSync(5), [900, [950], 0, [0]]) == [(900, None), (0, 0)]
 
 
 @pytest.mark.full
 def test_it_pairs_as_message_filters_does():
     message_filters = pytest.importorskip("message_filters", reason="needs a full ROS")
-    from depth_perception.io.messages import header_message, image_message, stamp_ns
+    from depth_perception.io.messages.standard import header_message, image_message, stamp_ns
     from depth_perception.ros.conversion import to_ros
 
     random, inputs = (
         np.random.default_rng(0),
         [message_filters.SimpleFilter(), message_filters.SimpleFilter()],
     )
-    theirs, ours, pairer = [], [], Pairer(10**7)
+    theirs, ours, sync = [], [], ApproximateTimeSync(10**7)
     message_filters.ApproximateTimeSynchronizer(inputs, 30, 0.01).registerCallback(
         lambda *pair: theirs.append(tuple(map(stamp_ns, pair)))
     )
@@ -67,6 +67,6 @@ def test_it_pairs_as_message_filters_does():
                 inputs[side].signalMessage(
                     to_ros(image_message(header_message(stamp, ""), np.zeros((1, 1), np.uint8)))
                 )
-                ours += (pairer.add_companion if side else pairer.add_lead)(stamp, stamp)
+                ours += (sync.add_companion if side else sync.add_lead)(stamp, stamp)
     assert [pair for pair in ours if pair[1]] == theirs
     assert len(theirs) > 300

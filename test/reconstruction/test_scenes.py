@@ -12,7 +12,7 @@ from depth_perception import Pipeline, load_backend
 from depth_perception.backends import Backend, Stage, StageOptions
 from depth_perception.geometry.poses import matrix_to_quaternion, mounted_pose, transform_points
 from depth_perception.geometry.units import metres_to_millimetres
-from depth_perception.io.messages import (
+from depth_perception.io.messages.standard import (
     Message,
     header_message,
     quaternion_message,

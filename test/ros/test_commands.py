@@ -15,10 +15,10 @@ from rosgraph_msgs.msg import Clock
 from support.files import SECOND, camera_records, write_bag, write_folder
 
 from depth_perception import Camera
-from depth_perception.io.codec import message_to_depth
-from depth_perception.io.messages import stamp_ns
-from depth_perception.ros.children import cli_command
+from depth_perception.io.messages.codec import message_to_depth
+from depth_perception.io.messages.standard import stamp_ns
 from depth_perception.ros.dds import LARGE_MESSAGES, PROFILE_VARIABLE, large_message_settings
+from depth_perception.ros.tools.children import cli_command
 
 
 def test_demo_measures_and_saves_a_picture(tmp_path):

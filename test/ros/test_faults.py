@@ -12,8 +12,8 @@ from support.plugins import environment_with_plugins
 from support.robot import ERROR, OK, WARN, Robot, cloud_xyz
 
 from depth_perception import Camera, Frame
-from depth_perception.io.codec import message_to_depth
-from depth_perception.io.messages import (
+from depth_perception.io.messages.codec import message_to_depth
+from depth_perception.io.messages.standard import (
     camera_info_message,
     header_message,
     image_message,

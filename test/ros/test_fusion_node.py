@@ -10,7 +10,7 @@ from support.robot import WARN, cloud_xyz
 
 from benchmarks import tour
 from depth_perception.geometry.poses import mounted_pose, transform_points
-from depth_perception.io.messages import header_message, transform_message
+from depth_perception.io.messages.standard import header_message, transform_message
 from depth_perception.rendering.mesh_files import read_mesh
 from depth_perception.ros.conversion import to_ros
 

@@ -10,9 +10,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from support.robot import ERROR, OK, WARN, cloud_xyz
 
 from depth_perception import load_backend
-from depth_perception.images import encode_picture
-from depth_perception.io.codec import message_to_depth, message_to_rgb
-from depth_perception.io.messages import (
+from depth_perception.io.messages.codec import message_to_depth, message_to_rgb
+from depth_perception.io.messages.standard import (
     CAMERA_INFO,
     COMPRESSED_IMAGE,
     IMAGE,
@@ -23,6 +22,7 @@ from depth_perception.io.messages import (
     info_to_camera,
     stamp_ns,
 )
+from depth_perception.utils.images import encode_picture
 
 TOPICS = (
     "depth/image",

@@ -11,9 +11,9 @@ from depth_perception import Camera
 from depth_perception.config import RealSenseConfig, SourceConfig
 from depth_perception.errors import InputError
 from depth_perception.io import realsense
-from depth_perception.io.codec import message_to_depth
+from depth_perception.io.messages.codec import message_to_depth
 from depth_perception.io.recordings import open_recording
-from depth_perception.worker import NewestWorker
+from depth_perception.utils.worker import NewestWorker
 
 pytestmark = pytest.mark.full
 
@@ -24,7 +24,7 @@ def rs():
 
 
 def test_the_devices_own_scale_and_extrinsics_and_its_return_after_a_silence(rs):
-    from benchmarks.librealsense import SoftwareCamera
+    from benchmarks.peers.librealsense import SoftwareCamera
 
     camera = SoftwareCamera(
         Camera(64, 48, 50, 50, 31.5, 23.5), metres_per_count=0.0001, baseline=0.1

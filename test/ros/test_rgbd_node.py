@@ -10,10 +10,10 @@ from support.robot import ERROR, OK, WARN, cloud_xyz
 from benchmarks.course import CAMERA, look, stated, stops
 from depth_perception import Frame
 from depth_perception.geometry.poses import mounted_pose, pose_matrix, transform_points
-from depth_perception.geometry.scan import Scan
 from depth_perception.geometry.units import metres_to_millimetres
-from depth_perception.io.codec import message_to_depth
-from depth_perception.io.messages import (
+from depth_perception.io.messages.codec import message_to_depth
+from depth_perception.io.messages.navigation import scan_message, xyz_message
+from depth_perception.io.messages.standard import (
     Message,
     camera_info_message,
     header_message,
@@ -21,7 +21,7 @@ from depth_perception.io.messages import (
     stamp_ns,
     transform_message,
 )
-from depth_perception.io.navigation_messages import scan_message, xyz_message
+from depth_perception.navigation.scan import Scan
 from depth_perception.rendering.scene import box
 from depth_perception.ros.conversion import to_ros
 

@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from depth_perception.ros.children import node_command, running
 from depth_perception.ros.dds import PROFILE_VARIABLE
+from depth_perception.ros.tools.children import node_command, running
 
 pytestmark = pytest.mark.full
 ADDRESSES = {"camera": "192.0.2.1", "node": "192.0.2.2"}
@@ -18,9 +18,9 @@ import time, numpy as np, rclpy, skimage.data
 from pathlib import Path
 from support.robot import Robot
 from depth_perception import Camera
-from depth_perception.io.codec import message_to_depth
-from depth_perception.images import encode_picture
-from depth_perception.io.messages import *
+from depth_perception.io.messages.codec import message_to_depth
+from depth_perception.utils.images import encode_picture
+from depth_perception.io.messages.standard import *
 
 rclpy.init()
 rgb = skimage.data.stereo_motorcycle()[0][:480, :640]

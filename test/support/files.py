@@ -7,11 +7,11 @@ import numpy as np
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
-from depth_perception.atomic import write_file
 from depth_perception.geometry.units import metres_to_millimetres
-from depth_perception.images import encode_picture
-from depth_perception.io.bag_writer import to_rosbags
-from depth_perception.io.messages import camera_info_message, header_message, image_message
+from depth_perception.io.messages.standard import camera_info_message, header_message, image_message
+from depth_perception.io.writers.bag import to_rosbags
+from depth_perception.utils.atomic import write_file
+from depth_perception.utils.images import encode_picture
 
 STORE = get_typestore(Stores.ROS2_JAZZY)
 SECOND = 10**9

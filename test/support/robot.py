@@ -16,15 +16,15 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
-from depth_perception.io.messages import (
+from depth_perception.io.messages.outputs import OUTPUTS
+from depth_perception.io.messages.standard import (
     POINT_CLOUD,
     camera_info_message,
     header_message,
     image_message,
 )
-from depth_perception.io.outputs import OUTPUTS
-from depth_perception.ros.children import node_command, running
 from depth_perception.ros.conversion import message_class, to_ros
+from depth_perception.ros.tools.children import node_command, running
 
 OK, WARN, ERROR = b"\0", b"\1", b"\2"
 _numbers = itertools.count()

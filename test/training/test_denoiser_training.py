@@ -4,8 +4,8 @@ import torch
 from support.files import write_folder, write_picture
 
 from depth_perception import Camera, Frame, load_backend
+from depth_perception.backends.denoising.features import DenoisingInput
 from depth_perception.errors import WeightsError
-from depth_perception.geometry.denoising_input import DenoisingInput
 from depth_perception.geometry.surface import depth_to_normals
 from depth_perception.geometry.units import metres_to_millimetres
 from depth_perception.networks.denoisers import apply_correction

@@ -10,7 +10,7 @@ from skimage.metrics import structural_similarity
 from torch.nn import functional
 
 from depth_perception import Frame, load_backend
-from depth_perception.backends.colour_network import run_network
+from depth_perception.backends.mono.network import run_network
 from depth_perception.errors import WeightsError
 from depth_perception.networks import pretrained
 from depth_perception.networks.files import load_network, load_tensors

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from depth_perception.images import read_mask
+from depth_perception.utils.images import read_mask
 
 DISC = cv2.circle(np.zeros((60, 80), np.uint8), (40, 30), 17, 1, cv2.FILLED)
 LABELS = DISC * np.arange(1, 81, dtype=np.uint8)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats, bare_kernel, kernel
+from depth_perception.backends.completion.multigrid import GridProblem
 from depth_perception.camera import Camera
-from depth_perception.geometry.multigrid import GridProblem
+from depth_perception.utils.arrays import Array, Bytes, Floats, bare_kernel, kernel
 
 _JUMP = 1.1
 _STEEPEST_STEP = 0.05
@@ -92,7 +92,7 @@ def aligned_guess(measured: Floats, guess: Floats, reach: float, depth_reach: fl
 
 
 @kernel
-def shrink_depth(depth: Floats, stride: int) -> Floats:
+def downsample_depth(depth: Floats, stride: int) -> Floats:
     """Each block's mean finite depth, or NaN. Across a jump it is the mean of the near side."""
     rows, columns = -(-depth.shape[0] // stride), -(-depth.shape[1] // stride)
     small = np.empty((rows, columns), np.float32)
@@ -153,7 +153,7 @@ def fill_from_grid(depth: Floats, small: Floats, stride: int) -> Floats:
 
 
 @bare_kernel
-def settle_jumps(filled: Floats, depth: Floats, rgb: Bytes) -> None:
+def refine_depth_edges(filled: Floats, depth: Floats, rgb: Bytes) -> None:
     """The grid places a jump only to a cell: let each filled pixel there follow its like neighbours.
 
     Measured neighbours, where `depth` is not NaN, count for more. `filled` is changed in place.

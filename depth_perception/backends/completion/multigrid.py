@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depth_perception.arrays import Array, Floats, bare_kernel, kernel, neighbours
+from depth_perception.utils.arrays import Array, Floats, bare_kernel, kernel, neighbours
 
 _LEVELS = 9
 _EAST, _SOUTH, _DIAGONAL, _INVERSE, _RIGHT_SIDE, _SOLUTION, _SCRATCH = range(7)

@@ -6,8 +6,8 @@ The depth around such a hole says nothing of it, and filling it in would hide it
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Mask
-from depth_perception.geometry.masks import grown
+from depth_perception.geometry.masks import dilate
+from depth_perception.utils.arrays import Array, Bytes, Mask
 
 # A hand half a metre away fills more of any ordinary view than this.
 _SMALLEST_SHARE = 0.035
@@ -30,7 +30,7 @@ def object_holes(holes: Mask, colours: Bytes, fixtures: Mask) -> Mask:
         if stats[label, cv2.CC_STAT_AREA] < _SMALLEST_SHARE * holes.size:
             continue
         core = labels == label
-        inside, around = colours[core], colours[grown(core, 2) & ~holes]
+        inside, around = colours[core], colours[dilate(core, 2) & ~holes]
         own = np.median(inside, axis=0)
         if not len(around) or fixtures[core].mean() > 0.5:
             continue
@@ -42,7 +42,7 @@ def object_holes(holes: Mask, colours: Bytes, fixtures: Mask) -> Mask:
             _, pieces = cv2.connectedComponents(
                 (core | (holes & _is_like(colours, own))).view(np.uint8)
             )
-            found |= grown(pieces == pieces[core][0], 2)
+            found |= dilate(pieces == pieces[core][0], 2)
     return found
 
 

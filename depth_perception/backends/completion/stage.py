@@ -6,25 +6,25 @@ import cv2
 import numpy as np
 
 from depth_perception import classes
-from depth_perception.arrays import Floats, Mask
 from depth_perception.backends.base import Stage
-from depth_perception.backends.colour_network import NetworkMaps, run_network
-from depth_perception.backends.trained import TrainedOptions
-from depth_perception.camera.view import shrink
-from depth_perception.frame import Estimate, Frame, Lazy
-from depth_perception.geometry.completion import (
+from depth_perception.backends.completion.least_squares import (
     Guide,
     Terms,
     completion_problem,
+    downsample_depth,
     fill_from_grid,
     fill_sigma,
-    settle_jumps,
-    shrink_depth,
+    refine_depth_edges,
 )
-from depth_perception.geometry.multigrid import solve
-from depth_perception.geometry.near_objects import object_holes
-from depth_perception.geometry.upsampling import Grid
-from depth_perception.options import option
+from depth_perception.backends.completion.multigrid import solve
+from depth_perception.backends.completion.near_objects import object_holes
+from depth_perception.backends.mono.network import NetworkMaps, run_network
+from depth_perception.backends.mono.upsampling import Grid
+from depth_perception.backends.trained import TrainedOptions
+from depth_perception.camera.view import downsample
+from depth_perception.frame import Estimate, Frame, Lazy
+from depth_perception.utils.arrays import Floats, Mask
+from depth_perception.utils.options import option
 
 _OBJECT_GRID_WIDTH = 100
 
@@ -43,7 +43,7 @@ class Complete(Stage):
     def __init__(self, options: CompleteOptions) -> None:
         super().__init__(options)
         self._model = options.load("mono")
-        self.place = self._model.place
+        self.device_description = self._model.device_description
         self._grid_width = options.grid_width
         self.terms = Terms()
         if not options.normals:
@@ -55,9 +55,9 @@ class Complete(Stage):
         if before.network_maps is not None:
             # After `mono`, whose pass is used again, and whose guess the solve will better.
             holed = np.where(before.measured, before.depth, np.float32(np.nan))
-            before = before.updated(depth=holed, sigma=None, remark=None)
+            before = before.updated(depth=holed, sigma=None, warning=None)
         stride = max(round(max(frame.camera.shape) / self._grid_width), 1)
-        measured = np.log(shrink_depth(before.depth, stride))
+        measured = np.log(downsample_depth(before.depth, stride))
         is_empty = bool(np.isnan(measured).all())
         maps = before.network_maps or self._look(frame)
         if is_empty and not isinstance(maps, str):
@@ -65,7 +65,7 @@ class Complete(Stage):
         if isinstance(maps, str):
             if is_empty and not before.measured.any():
                 return before.updated(problem=f"the sensor measures nothing, and {maps}")
-            return before.updated(remark=f"holes are left open, since {maps}")
+            return before.updated(warning=f"holes are left open, since {maps}")
 
         if is_empty:
             depth = np.where(
@@ -73,7 +73,7 @@ class Complete(Stage):
             )
             sigma = Lazy(lambda: maps.enlarged(maps.sigma))
             before = before.updated(
-                remark="the sensor measures nothing: this depth is a guess from colour"
+                warning="the sensor measures nothing: this depth is a guess from colour"
             )
         else:
             depth, sigma = self._fill(before.depth, measured, maps, stride, frame.distrust)
@@ -106,12 +106,12 @@ class Complete(Stage):
 
         def sigma() -> Floats:
             cells = fill_sigma(
-                measured, solved, maps.grid(maps.sigma).coarsened(stride).enlarge(maps.sigma)
+                measured, solved, maps.grid(maps.sigma).coarsened(stride).upsample(maps.sigma)
             )
-            return Grid(maps.camera.width, maps.camera.height, stride, stride).enlarge(cells)
+            return Grid(maps.camera.width, maps.camera.height, stride, stride).upsample(cells)
 
         filled = fill_from_grid(depth, small, stride)
-        settle_jumps(filled, depth, maps.rgb)
+        refine_depth_edges(filled, depth, maps.rgb)
         return filled, Lazy(sigma)
 
 
@@ -122,7 +122,7 @@ def guide_from(maps: NetworkMaps, stride: int) -> Guide:
         grid.width, grid.height
     )
     cells = (maps.log_depth, maps.normals, maps.boundaries)
-    return Guide(camera, shrink(maps.rgb, grid.width, grid.height), *map(grid.enlarge, cells))
+    return Guide(camera, downsample(maps.rgb, grid.width, grid.height), *map(grid.upsample, cells))
 
 
 def _near_objects(holes: Mask, guide: Guide, maps: NetworkMaps) -> Mask:
@@ -132,4 +132,4 @@ def _near_objects(holes: Mask, guide: Guide, maps: NetworkMaps) -> Mask:
     labels = cv2.resize(maps.labels, coarse.shape[::-1], interpolation=cv2.INTER_NEAREST)
     found = object_holes(coarse, guide.colours[::step, ::step], classes.FIXTURES[labels])
     grid = Grid(holes.shape[1], holes.shape[0], step, step)
-    return holes & grid.enlarge(found.view(np.uint8), cv2.INTER_NEAREST).view(bool)
+    return holes & grid.upsample(found.view(np.uint8), cv2.INTER_NEAREST).view(bool)

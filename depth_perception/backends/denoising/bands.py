@@ -6,9 +6,8 @@ differences, and one that spans a jump or a hole is left out, so planes and jump
 
 import numpy as np
 
-from depth_perception.arrays import Floats, bare_kernel, copy_line, kernel
-
-BANDS = 5
+from depth_perception.networks.denoiser_interface import BANDS
+from depth_perception.utils.arrays import Floats, bare_kernel, copy_line, kernel
 
 _NOISE_LAG = 6
 _SAMPLES = 4000
@@ -50,19 +49,6 @@ def split_into_bands(inverse: Floats, noise: Floats, out: Floats) -> None:
     the finest band, so its strength is given instead.
     """
     _split(inverse, noise[0], noise[1], np.array(_BEND_LIMITS, np.float32), out)
-
-
-@kernel
-def inverse_depth(depth: Floats) -> Floats:
-    """1 / metres, and NaN where depth is not a positive number."""
-    inverse = np.empty_like(depth)
-    for row in range(depth.shape[0]):
-        for column in range(depth.shape[1]):
-            z = depth[row, column]
-            inverse[row, column] = (
-                np.float32(1) / z if (z > 0) & (z < np.float32(np.inf)) else np.float32(np.nan)
-            )
-    return inverse
 
 
 @kernel

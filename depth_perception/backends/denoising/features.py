@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Bytes, Floats, kernel
-from depth_perception.geometry.bands import BANDS, inverse_depth, noise_level, split_into_bands
-from depth_perception.geometry.small_holes import fill_small_holes
-from depth_perception.geometry.steered_smoothing import smooth
+from depth_perception.backends.denoising.bands import (
+    noise_level,
+    split_into_bands,
+)
+from depth_perception.backends.denoising.small_holes import fill_small_holes
+from depth_perception.backends.denoising.steered_smoothing import smooth
+from depth_perception.geometry.units import inverse_depth
+from depth_perception.networks.denoiser_interface import BANDS, DEPTH_FEATURES
+from depth_perception.utils.arrays import Bytes, Floats, kernel
 
-DEPTH_FEATURES = BANDS + 2
 _STRIDE = 16
 _USUAL_RELATIVE_NOISE = 0.004
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from depth_perception.arrays import Array, Floats, bare_kernel, kernel
+from depth_perception.utils.arrays import Array, Floats, bare_kernel, kernel
 
 WIDEST_HOLE = 10
 _JUMP = 1.08

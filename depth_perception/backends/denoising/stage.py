@@ -5,9 +5,9 @@ from typing import ClassVar
 import numpy as np
 
 from depth_perception.backends.base import Stage
+from depth_perception.backends.denoising.features import DenoisingInput
 from depth_perception.backends.trained import TrainedOptions
 from depth_perception.frame import Estimate, Frame, Lazy
-from depth_perception.geometry.denoising_input import DenoisingInput
 
 _BRIDGED_SIGMA = 0.05
 
@@ -21,7 +21,7 @@ class Ddrnet(Stage):
     def __init__(self, options: TrainedOptions) -> None:
         super().__init__(options)
         self._model = options.load(self.NETWORK)
-        self.place = self._model.place
+        self.device_description = self._model.device_description
 
     def __call__(self, frame: Frame, before: Estimate) -> Estimate:
         given = DenoisingInput.of(before.depth, frame.rgb, self.FILLS_HOLES)

@@ -6,13 +6,9 @@ that line is too far off, as at a jump, it moves towards whichever neighbour is 
 
 import numpy as np
 
-from depth_perception.arrays import Floats, bare_kernel, copy_line, kernel
+from depth_perception.networks.denoiser_interface import LARGEST_CORRECTION, LEVELS
+from depth_perception.utils.arrays import Floats, bare_kernel, copy_line, kernel
 
-LEVELS = 5
-WIDEST_RANGE = 14.0
-"""In units of the noise. Nothing is ever blended across a larger step."""
-LARGEST_CORRECTION = 6.0
-"""In units of the noise."""
 _MARGIN = 1 << (LEVELS - 1)
 # Where a cell's pixels lie, in cells from its centre.
 _HALVES = (np.float32(-1 / 4), np.float32(1 / 4))
@@ -58,7 +54,7 @@ def smooth(
                 below = rows[(row + reach) % len(rows)] if row + reach < height else unknown
                 _pass(line, above, rows[row % len(rows)], below, gain, scale)
         if row >= 0:
-            _enlarge_row(gain, free, row, _HALVES, cells)
+            _upsample_row(gain, free, row, _HALVES, cells)
             _finish(result[row], depth[row], inverse[row], noise, line, gain)
     return result
 
@@ -74,15 +70,15 @@ def _steer(
     noise: Floats,
     cells: Floats,
 ) -> None:
-    _enlarge_row(gain, strength, row, _QUARTERS, cells)
-    _enlarge_row(scale, tightness, row, _QUARTERS, cells)
+    _upsample_row(gain, strength, row, _QUARTERS, cells)
+    _upsample_row(scale, tightness, row, _QUARTERS, cells)
     constant, slope = noise[0], noise[1]
     for x in range(len(inverse)):
         scale[x] /= constant + slope * inverse[x]
 
 
 @bare_kernel
-def _enlarge_row(
+def _upsample_row(
     out: Floats, small: Floats, row: int, places: tuple[np.float32, ...], cells: Floats
 ) -> None:
     """One row of a bilinear enlargement by the number of `places`. `cells` is scratch."""

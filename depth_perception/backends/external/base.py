@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from depth_perception.arrays import Floats
 from depth_perception.backends.base import Stage
-from depth_perception.backends.colour_network import run_network
-from depth_perception.backends.legibility import why_illegible
+from depth_perception.backends.image_quality import image_quality_problem
+from depth_perception.backends.mono.network import run_network
 from depth_perception.backends.trained import TrainedOptions
 from depth_perception.camera.view import NetworkView
 from depth_perception.frame import UNCALIBRATED_SIGMA, Estimate, Frame, Lazy
 from depth_perception.geometry.alignment import inverse_to_depth
+from depth_perception.utils.arrays import Floats
 
 OUTPUTS = ("metres", "relative", "inverse")
 OUTPUTS_HELP = (
@@ -21,7 +21,7 @@ OUTPUTS_HELP = (
 _PATCHES_OF_A_GLANCE = 192
 
 
-class ForeignStage(Stage):
+class ExternalModelStage(Stage):
     def __init__(self, options: TrainedOptions, output: str) -> None:
         super().__init__(options)
         self._output = output
@@ -36,7 +36,7 @@ class ForeignStage(Stage):
     def __call__(self, frame: Frame, before: Estimate) -> Estimate:
         assert frame.rgb is not None
         glance = NetworkView.of(frame.camera, _PATCHES_OF_A_GLANCE).image(frame.rgb)
-        if problem := why_illegible(glance):
+        if problem := image_quality_problem(glance):
             return before.refused(problem)
         depth = self._unshifted(frame) if self._output == "inverse" else self.predict(frame)
         if depth is None or not (is_known := np.isfinite(depth) & (depth > 0)).any():

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from depth_perception.arrays import Floats
-from depth_perception.backends.foreign import OUTPUTS, OUTPUTS_HELP, ForeignStage
+from depth_perception.backends.external.base import OUTPUTS, OUTPUTS_HELP, ExternalModelStage
 from depth_perception.backends.trained import TrainedOptions
 from depth_perception.errors import ConfigError, needs_extra
 from depth_perception.frame import Frame
-from depth_perception.options import option
+from depth_perception.utils.arrays import Floats
+from depth_perception.utils.options import option
 
 DEFAULT_MODEL = "depth-anything/Depth-Anything-V2-Metric-Indoor-Small-hf"
 
@@ -22,7 +22,7 @@ class HubOptions(TrainedOptions):
     )
 
 
-class Hub(ForeignStage):
+class Hub(ExternalModelStage):
     Options = HubOptions
 
     def __init__(self, options: HubOptions) -> None:
@@ -42,7 +42,7 @@ class Hub(ForeignStage):
                 f"{options.weights} does not say what it gives: set hub.output to {OUTPUTS_HELP}"
             )
         super().__init__(options, output)
-        self.place = self._model.place
+        self.device_description = self._model.device_description
 
     def predict(self, frame: Frame) -> Floats:
         assert frame.rgb is not None

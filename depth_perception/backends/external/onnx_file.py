@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from depth_perception.arrays import Floats
-from depth_perception.backends.foreign import OUTPUTS, OUTPUTS_HELP, ForeignStage
+from depth_perception.backends.external.base import OUTPUTS, OUTPUTS_HELP, ExternalModelStage
 from depth_perception.backends.trained import TrainedOptions
 from depth_perception.camera import Camera
-from depth_perception.camera.view import resize_nearest, shrink
+from depth_perception.camera.view import downsample, resize_nearest
 from depth_perception.errors import ConfigError, WeightsError
 from depth_perception.frame import Frame
 from depth_perception.inference.runtimes import open_model
-from depth_perception.options import option
+from depth_perception.utils.arrays import Floats
+from depth_perception.utils.options import option
 
 _MEANS_AND_SPREADS = {
     "imagenet": ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
@@ -35,7 +35,7 @@ class OnnxOptions(TrainedOptions):
     multiple: int = option(32, "What both free sides must be a multiple of.", (1, 512))
 
 
-class OnnxFile(ForeignStage):
+class OnnxFile(ExternalModelStage):
     Options = OnnxOptions
     options: OnnxOptions
 
@@ -58,7 +58,7 @@ class OnnxFile(ForeignStage):
         self._has_planes = shape[1] == 3
         self._sides = shape[2:] if self._has_planes else shape[1:3]
         super().__init__(options, options.output)
-        self.place = self._model.place
+        self.device_description = self._model.device_description
 
     def predict(self, frame: Frame) -> Floats:
         assert frame.rgb is not None
@@ -66,7 +66,7 @@ class OnnxFile(ForeignStage):
         mean, spread = (
             np.array(each, np.float32) for each in _MEANS_AND_SPREADS[self.options.input]
         )
-        image = (shrink(frame.rgb, width, height) - mean) / spread
+        image = (downsample(frame.rgb, width, height) - mean) / spread
         image = np.ascontiguousarray(image.transpose(2, 0, 1) if self._has_planes else image)
         try:
             found = next(iter(self._model(**{self._input: image[None]}).values())).squeeze()

@@ -6,14 +6,14 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats, kernel
-from depth_perception.backends.legibility import why_illegible
+from depth_perception.backends.image_quality import image_quality_problem
+from depth_perception.backends.mono.upsampling import Grid, upsample_depth
 from depth_perception.camera import Camera
 from depth_perception.camera.view import PATCH, NetworkView, patch_rays
 from depth_perception.frame import Lazy
 from depth_perception.geometry.surface import unit_vectors
-from depth_perception.geometry.upsampling import Grid, upsample_depth
 from depth_perception.inference.model import Model
+from depth_perception.utils.arrays import Array, Bytes, Floats, kernel
 
 _OUTDOORS = (
     "the scene looks outdoors, and this model knows only rooms: use a depth sensor, or backend hub "
@@ -79,7 +79,7 @@ class NetworkMaps:
         )
 
     def enlarged(self, cells: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
-        return self.grid(cells).enlarge(cells, interpolation)
+        return self.grid(cells).upsample(cells, interpolation)
 
     def enlarged_depth(self, log_depth: Floats) -> Floats:
         """Metres from a map of log depth, with its jumps on the image's edges."""
@@ -106,7 +106,7 @@ def run_network(model: Model, rgb: Bytes, camera: Camera) -> NetworkMaps | str:
     patch = shape.get("patch", PATCH)
     view = NetworkView.of(camera, shape["patches"], patch)
     seen = view.image(rgb)
-    if problem := why_illegible(seen):
+    if problem := image_quality_problem(seen):
         return problem
     image = seen.transpose(2, 0, 1)[None].astype(np.float32, order="C")
     outputs = model(image=image, rays=patch_rays(view.padded, patch)[None])

@@ -1,7 +1,7 @@
 """Metric depth from one colour image, by `mono` or another network that `train` makes."""
 
 from depth_perception.backends.base import Stage
-from depth_perception.backends.colour_network import run_network
+from depth_perception.backends.mono.network import run_network
 from depth_perception.backends.trained import TrainedOptions
 from depth_perception.frame import Estimate, Frame, Lazy
 
@@ -13,7 +13,7 @@ class Mono(Stage):
     def __init__(self, options: TrainedOptions) -> None:
         super().__init__(options)
         self._model = options.load(self.NETWORK)
-        self.place = self._model.place
+        self.device_description = self._model.device_description
 
     def __call__(self, frame: Frame, before: Estimate) -> Estimate:
         assert frame.rgb is not None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats, bare_kernel, kernel
+from depth_perception.utils.arrays import Array, Bytes, Floats, bare_kernel, kernel
 
 _STEP_AT_BOUNDARY = 1.04
 _STEP_ANYWHERE = 1.15
@@ -28,7 +28,7 @@ class Grid:
         width, height = -(-self.width // stride), -(-self.height // stride)
         return Grid(width, height, self.pixels_per_column / stride, self.pixels_per_row / stride)
 
-    def enlarge(self, cells: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
+    def upsample(self, cells: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
         """hxw or hxwxC cells to HxW or HxWxC pixels."""
         large = cv2.resize(
             cells, None, None, self.pixels_per_column, self.pixels_per_row, interpolation
@@ -47,7 +47,7 @@ def upsample_depth(
 
     `boundaries` (chances) and `colours` are hxw like `depth`; `rgb` is the HxWx3 image.
     """
-    large = grid.enlarge(depth)
+    large = grid.upsample(depth)
     _sharpen_jumps(
         large, depth, boundaries, colours, rgb, grid.pixels_per_column, grid.pixels_per_row
     )

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from depth_perception.cli.flags import add_file_flags, add_flags, read_flags
 from depth_perception.errors import needs_extra
-from depth_perception.options import option
 from depth_perception.reconstruction.config import MethodConfig, RigConfig
+from depth_perception.utils.options import option
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     config, out = read_flags(arguments, _Config), arguments.out
     kind = config.kind or ("voxels" if out.suffix.lower() == ".npy" else "mesh")
-    from depth_perception.atomic import refuse_existing
+    from depth_perception.utils.atomic import refuse_existing
 
     with needs_extra("meshes"):
-        from depth_perception.io.mesh_writer import check_suffix
+        from depth_perception.io.writers.mesh import check_suffix
         from depth_perception.reconstruction.three_views.hull import Hull
         from depth_perception.reconstruction.three_views.methods import load_method
         from depth_perception.reconstruction.three_views.photographs import read_photographs

@@ -20,8 +20,8 @@ from depth_perception.config import (
     SourceConfig,
 )
 from depth_perception.errors import ConfigError, InputError
-from depth_perception.options import option, part_of
 from depth_perception.reconstruction.config import SceneConfig
+from depth_perception.utils.options import option, part_of
 
 if TYPE_CHECKING:
     from depth_perception.geometry.mesh import Mesh
@@ -49,12 +49,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     config, out = read_flags(arguments, _Config), arguments.out
-    from depth_perception.atomic import refuse_existing
-    from depth_perception.io.folder_writer import FolderWriter
-    from depth_perception.io.mesh_writer import check_suffix
     from depth_perception.io.recordings import open_recording
+    from depth_perception.io.writers.folder import FolderWriter
+    from depth_perception.io.writers.mesh import check_suffix
     from depth_perception.reconstruction.scenes.pairs import PairWriter
     from depth_perception.reconstruction.scenes.recorded import RecordedScene
+    from depth_perception.utils.atomic import refuse_existing
 
     check_suffix(out, config.kind)
     picture = out.with_suffix(".preview.png")
@@ -91,10 +91,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _save(scene: "RecordedScene", mesh: "Mesh", kind: str, out: Path, picture: Path) -> None:
-    from depth_perception.atomic import write_file
-    from depth_perception.images import encode_picture
-    from depth_perception.io.mesh_writer import save_mesh
+    from depth_perception.io.writers.mesh import save_mesh
     from depth_perception.reconstruction.scenes.preview import preview
+    from depth_perception.utils.atomic import write_file
+    from depth_perception.utils.images import encode_picture
 
     save_mesh(out, mesh if kind == "mesh" else mesh.as_cloud(), scene.fusion.up)
     write_file(picture, encode_picture(preview(mesh, scene.fusion.mean_pose), ".png"))

@@ -6,10 +6,10 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from depth_perception.atomic import write_file
-from depth_perception.evaluation.html_report import html_report
+from depth_perception.evaluation.reports.html import html_report
 from depth_perception.evaluation.scores import Scores, summary_rows
 from depth_perception.evaluation.table import aligned
+from depth_perception.utils.atomic import write_file
 
 FILES = ("scores.json", "frames.csv", "report.html")
 _FORMAT = 1

@@ -7,10 +7,10 @@ from html import escape
 import cv2
 import numpy as np
 
-from depth_perception.evaluation.charts import chart
+from depth_perception.evaluation.reports.charts import chart
 from depth_perception.evaluation.scores import FrameScore, Scores, summary_rows
 from depth_perception.geometry.preview import depth_to_preview
-from depth_perception.images import encode_picture
+from depth_perception.utils.images import encode_picture
 
 _STYLE = """
 body { font: 15px/1.4 system-ui, sans-serif; max-width: 64rem;

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from depth_perception.arrays import Floats
 from depth_perception.camera import Camera
 from depth_perception.camera.intrinsics import HOW_TO_CALIBRATE
 from depth_perception.camera.rectification import rectifier
@@ -14,11 +13,12 @@ from depth_perception.camera.view import resize_nearest
 from depth_perception.config import CameraConfig
 from depth_perception.errors import CalibrationError, ConfigError, InputError, TransformError
 from depth_perception.frame import Frame
-from depth_perception.geometry.poses import Lookup, pose_matrix
+from depth_perception.geometry.poses import TransformLookup, pose_matrix
 from depth_perception.geometry.registration import register_depth
 from depth_perception.io.camera_choice import CameraChoice
-from depth_perception.io.codec import message_to_depth, message_to_mask, message_to_rgb
-from depth_perception.io.messages import info_to_camera, stamp_ns
+from depth_perception.io.messages.codec import message_to_depth, message_to_mask, message_to_rgb
+from depth_perception.io.messages.standard import info_to_camera, stamp_ns
+from depth_perception.utils.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Capture:
 
 
 class FrameAssembler:
-    def __init__(self, config: CameraConfig, topics: Topics, lookup: Lookup) -> None:
+    def __init__(self, config: CameraConfig, topics: Topics, lookup: TransformLookup) -> None:
         self._config, self._topics, self._lookup = config, topics, lookup
         self._choose_camera = CameraChoice(config, topics.image)
         self._choose_depth_camera = CameraChoice(config, topics.depth)

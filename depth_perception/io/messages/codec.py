@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats, Mask
 from depth_perception.errors import InputError
 from depth_perception.geometry.units import clean_metres, counts_to_metres
-from depth_perception.images import check_size, decode_picture
-from depth_perception.io.rvl import decode_rvl
+from depth_perception.io.messages.rvl import decode_rvl
+from depth_perception.utils.arrays import Array, Bytes, Floats, Mask
+from depth_perception.utils.images import check_size, decode_picture
 
 
 class _Layout(NamedTuple):

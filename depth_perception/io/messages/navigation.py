@@ -5,13 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from depth_perception.arrays import Floats
 from depth_perception.config import PipelineConfig
 from depth_perception.errors import InputError
 from depth_perception.geometry.poses import OPTICAL_FROM_BODY
-from depth_perception.geometry.scan import Scan
-from depth_perception.io.messages import Message, cloud_message, header_message, transform_message
-from depth_perception.navigation.footing import Ground
+from depth_perception.ground.estimator import GroundPose
+from depth_perception.io.messages.standard import (
+    Message,
+    cloud_message,
+    header_message,
+    transform_message,
+)
+from depth_perception.navigation.scan import Scan
+from depth_perception.utils.arrays import Floats
 
 LASER_SCAN = "sensor_msgs/msg/LaserScan"
 RANGE = "sensor_msgs/msg/Range"
@@ -25,7 +30,7 @@ def level_frame(optical_frame: str) -> str:
     return f"{optical_frame}_level"
 
 
-def level_transform(stamp_ns: int | None, optical_frame: str, ground: Ground | None) -> Message:
+def level_transform(stamp_ns: int | None, optical_frame: str, ground: GroundPose | None) -> Message:
     """The scan's frame under the optical one. With the floor unknown, the camera is taken as level."""
     pose = OPTICAL_FROM_BODY.copy()
     if ground is not None:

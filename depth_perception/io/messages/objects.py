@@ -9,7 +9,12 @@ from typing import Any
 import numpy as np
 
 from depth_perception.frame import Detection
-from depth_perception.io.messages import Message, quaternion_message, time_message, vector_message
+from depth_perception.io.messages.standard import (
+    Message,
+    quaternion_message,
+    time_message,
+    vector_message,
+)
 from depth_perception.objects import FoundObject
 
 DETECTIONS_2D = "vision_msgs/msg/Detection2DArray"

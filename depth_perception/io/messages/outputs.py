@@ -5,7 +5,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from depth_perception.geometry.units import metres_to_millimetres
-from depth_perception.io.messages import (
+from depth_perception.io.messages.navigation import (
+    LASER_SCAN,
+    RANGE,
+    level_frame,
+    range_message,
+    scan_message,
+    xyz_message,
+)
+from depth_perception.io.messages.objects import (
+    DETECTIONS_3D,
+    MARKERS,
+    detections_message,
+    markers_message,
+)
+from depth_perception.io.messages.standard import (
     CAMERA_INFO,
     IMAGE,
     POINT_CLOUD,
@@ -14,20 +28,6 @@ from depth_perception.io.messages import (
     cloud_message,
     header_message,
     image_message,
-)
-from depth_perception.io.navigation_messages import (
-    LASER_SCAN,
-    RANGE,
-    level_frame,
-    range_message,
-    scan_message,
-    xyz_message,
-)
-from depth_perception.io.object_messages import (
-    DETECTIONS_3D,
-    MARKERS,
-    detections_message,
-    markers_message,
 )
 from depth_perception.result import Result
 

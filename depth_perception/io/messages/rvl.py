@@ -4,9 +4,9 @@ import struct
 
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, kernel
 from depth_perception.errors import InputError
-from depth_perception.images import check_size
+from depth_perception.utils.arrays import Array, Bytes, kernel
+from depth_perception.utils.images import check_size
 
 
 def decode_rvl(data: Bytes, source: str) -> Array:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from depth_perception.arrays import Array, Floats
 from depth_perception.camera import Camera
 from depth_perception.errors import CalibrationError
 from depth_perception.geometry.poses import matrix_to_quaternion
+from depth_perception.utils.arrays import Array, Floats
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from depth_perception.config import SourceConfig
 from depth_perception.errors import InputError, needs_extra
-from depth_perception.images import PICTURE_SUFFIXES
 from depth_perception.io.recordings.bag_files import storage_files
 from depth_perception.io.recordings.base import Entry, Recording, Sample
 from depth_perception.io.recordings.folder import Folder
 from depth_perception.io.recordings.video import Video
+from depth_perception.utils.images import PICTURE_SUFFIXES
 
 __all__ = ["Entry", "Recording", "Sample", "open_recording"]
 

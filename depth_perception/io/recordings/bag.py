@@ -11,18 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from depth_perception.arrays import Floats
 from depth_perception.config import SourceConfig
 from depth_perception.errors import InputError, TransformError
 from depth_perception.geometry.poses import pose_matrix
-from depth_perception.io.assembly import Capture, FrameAssembler, Topics, frame_id_of
-from depth_perception.io.messages import stamp_ns, transform_values
-from depth_perception.io.pairing import Pairer
+from depth_perception.io.messages.assembly import Capture, FrameAssembler, Topics, frame_id_of
+from depth_perception.io.messages.standard import stamp_ns, transform_values
 from depth_perception.io.recordings.bag_storage import BagStorage
 from depth_perception.io.recordings.bag_topics import BagTopics
 from depth_perception.io.recordings.base import Entry, Recording, Sample
 from depth_perception.io.recordings.salvage import Record
+from depth_perception.io.time_sync import ApproximateTimeSync
 from depth_perception.io.transform_tree import TransformTree
+from depth_perception.utils.arrays import Floats
 
 _ODOMETRY = "nav_msgs/msg/Odometry"
 
@@ -94,7 +94,7 @@ class Bag(Recording):
             name: self._storage.first(name)
             for name in (topics.camera_info, topics.depth_camera_info)
         }
-        pairer: Pairer[Any] = Pairer(max_gap_ns)
+        sync: ApproximateTimeSync[Any] = ApproximateTimeSync(max_gap_ns)
         paired, first = 0, self._storage.first(topics.image)
         image_frame_id = first and frame_id_of(first)
 
@@ -117,11 +117,11 @@ class Bag(Recording):
             elif not companion:
                 yield from captures([(message, None)])
             else:
-                add = pairer.add_lead if record.topic == lead else pairer.add_companion
+                add = sync.add_lead if record.topic == lead else sync.add_companion
                 yield from captures(add(stamp_ns(message), message))
-        yield from captures(pairer.flush())
+        yield from captures(sync.flush())
         if companion and not paired:
-            self.note(f"{self.path}: {pairer.why_unpaired(lead, companion)}")
+            self.note(f"{self.path}: {sync.why_unpaired(lead, companion)}")
 
     def _tree(self, with_moving: bool) -> TransformTree:
         with self._reading_tf:

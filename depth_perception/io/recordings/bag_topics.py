@@ -6,9 +6,9 @@ from pathlib import Path
 
 from depth_perception.config import SourceConfig
 from depth_perception.errors import ConfigError
-from depth_perception.io.assembly import Topics, frame_id_of
-from depth_perception.io.codec import is_depth
-from depth_perception.io.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
+from depth_perception.io.messages.assembly import Topics, frame_id_of
+from depth_perception.io.messages.codec import is_depth
+from depth_perception.io.messages.standard import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from depth_perception.io.recordings.bag_storage import BagStorage
 from depth_perception.io.topic_names import base_topic, info_topics
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from depth_perception.arrays import Floats, Mask
 from depth_perception.config import SourceConfig
 from depth_perception.errors import TransformError
 from depth_perception.frame import Frame
+from depth_perception.utils.arrays import Floats, Mask
 
 DEFAULT_RATE = 30.0
 

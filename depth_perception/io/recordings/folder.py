@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from depth_perception.arrays import Array, Floats
 from depth_perception.camera import Camera
 from depth_perception.camera.intrinsics import HOW_TO_CALIBRATE
 from depth_perception.camera.view import resize_nearest
@@ -14,18 +13,19 @@ from depth_perception.config import SourceConfig
 from depth_perception.errors import CalibrationError, ConfigError, InputError
 from depth_perception.frame import Frame
 from depth_perception.geometry.units import clean_metres, counts_to_metres
-from depth_perception.images import (
+from depth_perception.io.camera_choice import CameraChoice
+from depth_perception.io.exif import exif_camera, quarter_turns
+from depth_perception.io.recordings.base import Entry, Recording, Sample
+from depth_perception.io.recordings.layouts import Item, find_items
+from depth_perception.io.recordings.tables import read_rows
+from depth_perception.utils.arrays import Array, Floats
+from depth_perception.utils.images import (
     decode_rgb,
     picture_header,
     read_bytes,
     read_mask,
     read_unchanged,
 )
-from depth_perception.io.camera_choice import CameraChoice
-from depth_perception.io.exif import exif_camera, quarter_turns
-from depth_perception.io.recordings.base import Entry, Recording, Sample
-from depth_perception.io.recordings.layouts import Item, find_items
-from depth_perception.io.recordings.tables import read_rows
 
 
 class Folder(Recording):

@@ -8,13 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from depth_perception.arrays import Floats
 from depth_perception.camera import Camera
 from depth_perception.camera.calibration import Calibration
 from depth_perception.camera.known import TUM
 from depth_perception.errors import CalibrationError
 from depth_perception.geometry.poses import pose_matrix
-from depth_perception.images import PICTURE_SUFFIXES
 from depth_perception.io.recordings.base import natural_order
 from depth_perception.io.recordings.tables import (
     Value,
@@ -23,6 +21,8 @@ from depth_perception.io.recordings.tables import (
     read_rows,
     read_table,
 )
+from depth_perception.utils.arrays import Floats
+from depth_perception.utils.images import PICTURE_SUFFIXES
 
 COLOUR_FOLDERS = ("rgb", "color", "colour", "images", "image")
 _METRES_PER_UNIT = {"mm": 0.001, "cm": 0.01}
@@ -92,7 +92,7 @@ def _standard_items(root: Path) -> list[Item]:
 
 
 def _calibrated_camera(calibration: Calibration, name: str, width: int, height: int) -> Camera:
-    return calibration.camera(name)
+    return Camera.from_calibration(calibration, name)
 
 
 def _tum_items(root: Path) -> list[Item]:

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from depth_perception.arrays import Floats
 from depth_perception.errors import InputError
+from depth_perception.utils.arrays import Floats
 
 Value = TypeVar("Value")
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import cv2
 
-from depth_perception.arrays import Array
 from depth_perception.camera import Camera
 from depth_perception.camera.intrinsics import HOW_TO_CALIBRATE
 from depth_perception.config import SourceConfig
@@ -17,6 +16,7 @@ from depth_perception.errors import CalibrationError, InputError
 from depth_perception.frame import Frame
 from depth_perception.io.camera_choice import CameraChoice
 from depth_perception.io.recordings.base import DEFAULT_RATE, Entry, Recording, Sample
+from depth_perception.utils.arrays import Array
 
 _MOST_BAD_FRAMES_IN_A_ROW = 100
 _EPOCH_NS = 10**9  # A stamp of zero would mean "no stamp".

@@ -12,9 +12,9 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from depth_perception.errors import OutputError
-from depth_perception.io.messages import Message
-from depth_perception.io.navigation_messages import level_transform
-from depth_perception.io.outputs import OUTPUTS
+from depth_perception.io.messages.navigation import level_transform
+from depth_perception.io.messages.outputs import OUTPUTS
+from depth_perception.io.messages.standard import Message
 from depth_perception.io.topic_names import NODE_NAME
 from depth_perception.result import Result
 

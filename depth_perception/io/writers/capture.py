@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 from skimage.measure import blur_effect
 
-from depth_perception.arrays import Array
-from depth_perception.camera.view import shrink
+from depth_perception.camera.view import downsample
 from depth_perception.config import CaptureConfig
 from depth_perception.errors import InputError
 from depth_perception.frame import Frame
-from depth_perception.io.folder_writer import FolderWriter
+from depth_perception.io.writers.folder import FolderWriter
+from depth_perception.utils.arrays import Array
 
 _JUDGED_WIDTH = 320
 _THUMBNAIL = (32, 24)
@@ -58,10 +58,10 @@ class FrameKeeper:
         if np.isfinite(frame.depth).mean() < config.min_coverage:
             return "mostly empty"
         size = (_JUDGED_WIDTH, max(round(_JUDGED_WIDTH * camera.height / camera.width), 1))
-        grey = shrink(cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2GRAY), *size)
+        grey = downsample(cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2GRAY), *size)
         if not blur_effect(grey) <= config.max_blur:
             return "blurred"
-        thumbnail = shrink(grey, *_THUMBNAIL).astype(np.float32)
+        thumbnail = downsample(grey, *_THUMBNAIL).astype(np.float32)
         # A change of exposure makes no new view.
         thumbnail = (thumbnail - thumbnail.mean()) / (thumbnail.std() + 1)
         if any(np.abs(thumbnail - each).mean() < config.min_change for each in self._thumbnails):

@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
-from depth_perception.arrays import Bytes, Floats
-from depth_perception.atomic import refuse_filled, write_file
 from depth_perception.camera import Camera
-from depth_perception.camera.calibration import camera_fields
+from depth_perception.camera.intrinsics import camera_fields
 from depth_perception.geometry.units import metres_to_millimetres
-from depth_perception.images import encode_picture
+from depth_perception.utils.arrays import Bytes, Floats
+from depth_perception.utils.atomic import refuse_filled, write_file
+from depth_perception.utils.images import encode_picture
 
 _FORMAT = 1
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from depth_perception.arrays import Floats
-from depth_perception.atomic import write_file
 from depth_perception.errors import OutputError, needs_extra
 from depth_perception.geometry.mesh import Mesh
+from depth_perception.utils.arrays import Floats
+from depth_perception.utils.atomic import write_file
 
 with needs_extra("meshes"):
     import trimesh

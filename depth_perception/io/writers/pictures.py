@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Bytes
-from depth_perception.camera.view import shrink
+from depth_perception.camera.view import downsample
 from depth_perception.geometry.preview import depth_to_preview
-from depth_perception.io.object_messages import caption, object_colour
+from depth_perception.io.messages.objects import caption, object_colour
 from depth_perception.objects import FoundObject
 from depth_perception.result import Result
+from depth_perception.utils.arrays import Bytes
 
 # More captions than this allows would hide the picture.
 _PIXELS_A_CAPTION = 60
@@ -24,7 +24,7 @@ def side_by_side(result: Result, widest: int, objects: Sequence[FoundObject] = (
     width, height = (max(round(side * scale / 2), 1) * 2 for side in (camera.width, camera.height))
     depth = cv2.resize(result.estimate.depth, (width, height), interpolation=cv2.INTER_NEAREST)
     preview = depth_to_preview(depth, result.config.preview.near, result.config.preview.far)
-    colour = np.zeros_like(preview) if rgb is None else shrink(rgb, width, height)
+    colour = np.zeros_like(preview) if rgb is None else downsample(rgb, width, height)
     # The nearest are drawn last, and on top.
     for found in sorted(objects, key=lambda each: -(each.distance_m or math.inf))[
         -(width // _PIXELS_A_CAPTION) - 1 :

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from depth_perception.arrays import Array, kernel
+from depth_perception.utils.arrays import Array, kernel
 
 _HEADER = (
     "ply\nformat binary_little_endian 1.0\ncomment metres; x right, y down, z forward\n"

@@ -8,19 +8,18 @@ from typing import Any
 
 import cv2
 
-from depth_perception.atomic import refuse_existing, replacing, write_file
 from depth_perception.camera import Camera
-from depth_perception.camera.calibration import camera_fields
+from depth_perception.camera.intrinsics import camera_fields
 from depth_perception.errors import OutputError, needs_extra
 from depth_perception.geometry.units import metres_to_millimetres
-from depth_perception.images import encode_picture
-from depth_perception.io.batch import Processed
-from depth_perception.io.object_messages import json_lines
-from depth_perception.io.pictures import side_by_side
-from depth_perception.io.ply import encode_ply
+from depth_perception.io.messages.objects import json_lines
 from depth_perception.io.recordings.layouts import COLOUR_FOLDERS
+from depth_perception.io.writers.pictures import side_by_side
+from depth_perception.io.writers.ply import encode_ply
 from depth_perception.objects import FoundObject
 from depth_perception.result import Result
+from depth_perception.utils.atomic import refuse_existing, replacing, write_file
+from depth_perception.utils.images import encode_picture
 
 _VIDEO_HALF_WIDTH = 320
 _PER_FRAME: dict[str, tuple[str, Callable[[Result, Sequence[FoundObject]], bytes]]] = {
@@ -76,30 +75,28 @@ class Writer(contextlib.ExitStack):
             {"bag", "objects"} & set(self._kinds) and result.objects
         )
 
-    def save(self, frame: Processed) -> Callable[[], None]:
-        objects = frame.result.objects if "objects" in self._kinds else []
+    def save(self, index: int, name: str, result: Result) -> Callable[[], None]:
+        objects = result.objects if "objects" in self._kinds else []
         for kind in _PER_FRAME.keys() & self._kinds:
             suffix, encode = _PER_FRAME[kind]
-            path = self._out / kind / f"{frame.name}{suffix}"
+            path = self._out / kind / f"{name}{suffix}"
             if not self._overwrite:
                 refuse_existing(path)
-            write_file(path, encode(frame.result, objects))
+            write_file(path, encode(result, objects))
         picture = (
-            side_by_side(frame.result, _VIDEO_HALF_WIDTH, objects)
-            if "video" in self._kinds
-            else None
+            side_by_side(result, _VIDEO_HALF_WIDTH, objects) if "video" in self._kinds else None
         )
 
         def append() -> None:
             self.frames += 1
             if "depth" in self._kinds:
-                self._note_camera(frame.name, frame.result.estimate.camera)
+                self._note_camera(name, result.estimate.camera)
             if "objects" in self._kinds:
-                self._add_lines(json_lines(frame.name, objects))
+                self._add_lines(json_lines(name, objects))
             if picture is not None:
                 self._add_to_video(picture)
             if "bag" in self._kinds:
-                self._add_to_bag(frame)
+                self._add_to_bag(index, result)
 
         return append
 
@@ -145,9 +142,9 @@ class Writer(contextlib.ExitStack):
                 raise OutputError(f"{self._out / _WHOLE['video']}: OpenCV cannot write MPEG-4 here")
         self._video.write(cv2.cvtColor(cv2.resize(picture, self._video_size), cv2.COLOR_RGB2BGR))
 
-    def _add_to_bag(self, frame: Processed) -> None:
+    def _add_to_bag(self, index: int, result: Result) -> None:
         if self._bag is None:
             with needs_extra("recordings"):
-                from depth_perception.io.bag_writer import writing_bag
+                from depth_perception.io.writers.bag import writing_bag
             self._bag = self.enter_context(writing_bag(self._out / _WHOLE["bag"]))
-        self._bag.write(frame.result, fallback_ns=round((frame.index + 1) / self._rate * 1e9))
+        self._bag.write(result, fallback_ns=round((index + 1) / self._rate * 1e9))

@@ -4,15 +4,15 @@ from collections import Counter
 
 import numpy as np
 
-from depth_perception.arrays import Floats
 from depth_perception.geometry.poses import is_rigid
 from depth_perception.reconstruction.config import FusionConfig
 from depth_perception.reconstruction.scenes.odometry import Odometry
 from depth_perception.reconstruction.scenes.parallax import ParallaxScale
-from depth_perception.reconstruction.scenes.sights import Sight
+from depth_perception.reconstruction.scenes.tracked_frame import TrackedFrame
 from depth_perception.reconstruction.scenes.trust import trusted_depth
 from depth_perception.reconstruction.scenes.volume import Volume
 from depth_perception.result import Result
+from depth_perception.utils.arrays import Floats
 
 _LEAST_TRUSTED_SHARE = 0.02
 _FURTHEST_VOXEL = 2**20
@@ -49,7 +49,7 @@ class Fusion:
         )
 
     def _fuse(self, result: Result, pose: Floats | None, tracks: bool) -> Floats | None:
-        estimate, is_guess = result.estimate, result.scale is not None
+        estimate, is_monocular = result.estimate, result.scale is not None
         if pose is None or not is_rigid(pose):
             return self._skip("with no pose")
         if np.abs(pose[:3, 3]).max() > _FURTHEST_VOXEL * self.config.voxel_size:
@@ -58,12 +58,12 @@ class Fusion:
             return self._skip("that could not be judged")
         depth = trusted_depth(result, self.config)
         rgb = np.full((*depth.shape, 3), 128, np.uint8) if estimate.rgb is None else estimate.rgb
-        if (tracks or is_guess) and self._has_enough(depth):
-            sight = Sight(estimate.camera, rgb, depth, pose)
-            factor = self._odometry(sight, is_guess) if tracks else self._parallax(sight)
+        if (tracks or is_monocular) and self._has_enough(depth):
+            tracked = TrackedFrame(estimate.camera, rgb, depth, pose)
+            factor = self._odometry(tracked, is_monocular) if tracks else self._parallax(tracked)
             if factor is None:
                 return self._skip("where tracking was lost")
-            pose, depth = sight.pose, depth * np.float32(factor)
+            pose, depth = tracked.pose, depth * np.float32(factor)
         if not self._has_enough(depth):
             return self._skip("with hardly any trusted depth within max_depth")
         if not self.volume.integrate(depth, rgb, estimate.camera, pose):

@@ -6,10 +6,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Floats
 from depth_perception.geometry.poses import mounted_pose, rotation_pose
-from depth_perception.reconstruction.scenes.sights import Sight
+from depth_perception.reconstruction.scenes.tracked_frame import TrackedFrame
 from depth_perception.rendering.casting import load_open3d
+from depth_perception.utils.arrays import Floats
 
 _KEYFRAMES, _TRIED = 200, 3
 _ITERATIONS = (10, 6, 4)
@@ -27,31 +27,31 @@ class Odometry:
     """The world is the first camera's body: x forward and z up. Frames are placed against keyframes."""
 
     def __init__(self) -> None:
-        self._keyframes: deque[Sight] = deque(maxlen=_KEYFRAMES)
-        self._last: Sight | None = None
+        self._keyframes: deque[TrackedFrame] = deque(maxlen=_KEYFRAMES)
+        self._last: TrackedFrame | None = None
         self._losses = 0
 
-    def __call__(self, sight: Sight, is_guess: bool) -> float | None:
-        """Set `sight.pose`, and return the factor that fits a guess to the map. None if it is lost."""
+    def __call__(self, tracked: TrackedFrame, is_monocular: bool) -> float | None:
+        """Set `tracked.pose`, and return the factor that fits a guess to the map. None if it is lost."""
         if self._last is None:
-            sight.pose, self._last = mounted_pose(0.0), sight
-            self._keyframes.append(sight)
+            tracked.pose, self._last = mounted_pose(0.0), tracked
+            self._keyframes.append(tracked)
             return 1.0
         for keyframe in self._candidates(self._last):
-            if placed := self._place(sight, keyframe, self._last.pose, is_guess):
+            if placed := self._place(tracked, keyframe, self._last.pose, is_monocular):
                 factor, overlap = placed
-                sight.depth *= np.float32(factor)
+                tracked.depth *= np.float32(factor)
                 if overlap < _NEW_KEYFRAME_BELOW or keyframe not in self._keyframes:
-                    self._keyframes.append(sight)
-                self._last, self._losses = sight, 0
+                    self._keyframes.append(tracked)
+                self._last, self._losses = tracked, 0
                 return factor
         self._losses += 1
         return None
 
-    def _candidates(self, last: Sight) -> list[Sight]:
+    def _candidates(self, last: TrackedFrame) -> list[TrackedFrame]:
         """The nearest keyframes, then the last frame; and while lost, each of the others in turn."""
 
-        def remoteness(keyframe: Sight) -> float:
+        def remoteness(keyframe: TrackedFrame) -> float:
             return float(np.linalg.norm((keyframe.pose - last.pose)[:3, 2:]))
 
         nearest = sorted(self._keyframes, key=remoteness)
@@ -62,33 +62,33 @@ class Odometry:
         )
 
     def _place(
-        self, sight: Sight, keyframe: Sight, last_pose: Floats, is_guess: bool
+        self, tracked: TrackedFrame, keyframe: TrackedFrame, last_pose: Floats, is_monocular: bool
     ) -> tuple[float, float] | None:
-        step = _step_by_corners(sight, keyframe)
-        if not is_guess and sight.camera == keyframe.camera:
+        step = _step_by_corners(tracked, keyframe)
+        if not is_monocular and tracked.camera == keyframe.camera:
             # With no corners to go by, a camera that was lost could settle on any flat wall.
             start = (
                 np.linalg.inv(keyframe.pose) @ last_pose
                 if step is None and not self._losses
                 else step
             )
-            step = None if start is None else _refined(sight, keyframe, start)
+            step = None if start is None else _refined(tracked, keyframe, start)
         if step is None:
             return None
-        overlap = sight.overlap(keyframe, step)
+        overlap = tracked.overlap(keyframe, step)
         if overlap.share < _LEAST_OVERLAP or overlap.likeness < _LEAST_LIKENESS:
             return None
-        factor = float(np.median(overlap.ratios)) ** -_HANDED_OVER if is_guess else 1.0
-        tolerance = _GUESS_TOLERANCE if is_guess else _SENSOR_TOLERANCE
+        factor = float(np.median(overlap.ratios)) ** -_HANDED_OVER if is_monocular else 1.0
+        tolerance = _GUESS_TOLERANCE if is_monocular else _SENSOR_TOLERANCE
         if np.mean(np.abs(overlap.ratios * factor - 1) < tolerance) < _LEAST_AGREEMENT:
             return None
-        sight.pose = keyframe.pose @ step
+        tracked.pose = keyframe.pose @ step
         return factor, overlap.share
 
 
-def _step_by_corners(sight: Sight, keyframe: Sight) -> Floats | None:
+def _step_by_corners(tracked: TrackedFrame, keyframe: TrackedFrame) -> Floats | None:
     """keyframe_from_sight."""
-    here, there = sight.matches(keyframe)
+    here, there = tracked.matches(keyframe)
     depth = keyframe.depth_along(there)
     if np.count_nonzero(depth) < _FEWEST_MATCHES:
         return None
@@ -108,20 +108,20 @@ def _step_by_corners(sight: Sight, keyframe: Sight) -> Floats | None:
     return np.linalg.inv(pose)
 
 
-def _refined(sight: Sight, keyframe: Sight, start: Floats) -> Floats | None:
+def _refined(tracked: TrackedFrame, keyframe: TrackedFrame, start: Floats) -> Floats | None:
     open3d = load_open3d()
     tensor, geometry, odometry = open3d.core.Tensor, open3d.t.geometry, open3d.t.pipelines.odometry
 
-    def image(each: Sight) -> Any:
+    def image(each: TrackedFrame) -> Any:
         return geometry.RGBDImage(
             geometry.Image(tensor(each.rgb)), geometry.Image(tensor(each.depth))
         )
 
     try:
         result = odometry.rgbd_odometry_multi_scale(
-            image(sight),
+            image(tracked),
             image(keyframe),
-            tensor(sight.camera.matrix),
+            tensor(tracked.camera.matrix),
             tensor(start),
             depth_scale=1.0,
             depth_max=float("inf"),

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from depth_perception.arrays import Floats
 from depth_perception.frame import Frame
 from depth_perception.geometry.mesh import Mesh
-from depth_perception.io.folder_writer import FolderWriter
+from depth_perception.io.writers.folder import FolderWriter
 from depth_perception.rendering.casting import MeshCaster
+from depth_perception.utils.arrays import Floats
 
 # Shares of the depth: what noise explains, and the offset that gives a wrong pose away.
 _NOISE, _OFFSET = 0.03, 0.005

@@ -5,8 +5,8 @@ from collections import deque
 
 import numpy as np
 
-from depth_perception.arrays import Floats
-from depth_perception.reconstruction.scenes.sights import Sight
+from depth_perception.reconstruction.scenes.tracked_frame import TrackedFrame
+from depth_perception.utils.arrays import Floats
 
 _KEYFRAMES = 6
 _KEYFRAME_STEP_M = 0.05
@@ -25,24 +25,24 @@ class ParallaxScale:
     """
 
     def __init__(self) -> None:
-        self._keyframes: deque[Sight] = deque(maxlen=_KEYFRAMES)
+        self._keyframes: deque[TrackedFrame] = deque(maxlen=_KEYFRAMES)
         self._variance = 0.0
 
-    def __call__(self, sight: Sight) -> float:
+    def __call__(self, tracked: TrackedFrame) -> float:
         """The factor for this depth."""
         opinions, is_new = [(0.0, _NETWORK_ERROR**2)], True
         if self._keyframes:
             last = self._keyframes[-1]
-            overlap = sight.overlap(last, np.linalg.inv(last.pose) @ sight.pose)
+            overlap = tracked.overlap(last, np.linalg.inv(last.pose) @ tracked.pose)
             if overlap.share > _LEAST_OVERLAP:
                 opinions.append(
                     (-np.log(np.median(overlap.ratios)), self._variance + _HANDOVER_ERROR**2)
                 )
-            moved = np.linalg.norm((sight.pose - last.pose)[:3, 3])
+            moved = np.linalg.norm((tracked.pose - last.pose)[:3, 3])
             is_new = bool(moved > _KEYFRAME_STEP_M or overlap.share < 2 * _LEAST_OVERLAP)
             # The oldest has the most parallax.
             for keyframe in list(self._keyframes)[::2]:
-                ratios, parallax = _triangulated(sight, keyframe)
+                ratios, parallax = _triangulated(tracked, keyframe)
                 if len(ratios) >= _FEWEST_CORNERS:
                     opinions.append(
                         (np.log(np.median(ratios)), (_POSE_ERROR / float(np.median(parallax))) ** 2)
@@ -50,21 +50,21 @@ class ParallaxScale:
         logs, variances = np.transpose(opinions)
         factor = math.exp(np.average(logs, weights=1 / variances))
         if is_new:
-            sight.depth *= np.float32(factor)
-            self._keyframes.append(sight)
+            tracked.depth *= np.float32(factor)
+            self._keyframes.append(tracked)
             self._variance = 1 / np.sum(1 / variances)
         return factor
 
 
-def _triangulated(sight: Sight, other: Sight) -> tuple[Floats, Floats]:
+def _triangulated(tracked: TrackedFrame, other: TrackedFrame) -> tuple[Floats, Floats]:
     """For each matched corner that has parallax, its true depth over the guess, and that parallax."""
-    here, there = sight.matches(other)
-    step = np.linalg.inv(other.pose) @ sight.pose
+    here, there = tracked.matches(other)
+    step = np.linalg.inv(other.pose) @ tracked.pose
     ours, theirs = (np.c_[slopes, np.ones(len(slopes))] for slopes in (here, there))
     theirs /= np.linalg.norm(theirs, axis=1, keepdims=True)
     # The point on our ray that is nearest to theirs.
     spread, offset = np.cross(ours @ step[:3, :3].T, theirs), np.cross(theirs, step[:3, 3])
-    parallax, guess = np.linalg.norm(spread, axis=1), sight.depth_along(here)
+    parallax, guess = np.linalg.norm(spread, axis=1), tracked.depth_along(here)
     with np.errstate(divide="ignore", invalid="ignore"):
         depth = np.einsum("ni,ni->n", spread, offset) / parallax**2
         miss = np.linalg.norm(depth[:, None] * spread - offset, axis=1) / depth

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from depth_perception.arrays import Floats
 from depth_perception.errors import InputError, TransformError
 from depth_perception.frame import Frame
 from depth_perception.io.recordings import Recording
 from depth_perception.io.recordings.tables import nanoseconds, read_poses, read_rows, read_table
 from depth_perception.io.transform_tree import Trajectory
 from depth_perception.reconstruction.config import SceneConfig
+from depth_perception.utils.arrays import Floats
 
 PoseSource = Callable[[str, Frame], Floats | None]
 """From a frame's name and the frame."""

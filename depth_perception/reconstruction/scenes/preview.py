@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from depth_perception.arrays import Bytes, Floats
 from depth_perception.camera import Camera
 from depth_perception.geometry.mesh import Mesh
-from depth_perception.geometry.poses import looking_pose
+from depth_perception.geometry.poses import look_at_pose
 from depth_perception.geometry.surface import unit_vectors
 from depth_perception.rendering.casting import MeshCaster
+from depth_perception.utils.arrays import Bytes, Floats
 
 _CAMERA = Camera.from_hfov(800, 600, 45)
 
@@ -20,7 +20,7 @@ def preview(mesh: Mesh, mean_pose: Floats) -> Bytes:
     direction = unit_vectors(forward - 0.45 * up)
     some = mesh.vertices[:: len(mesh.vertices) // 20_000 + 1]
     low, high = np.percentile(some, [0.5, 99.5], axis=0)
-    pose = looking_pose((low + high) / 2, direction, up)
+    pose = look_at_pose((low + high) / 2, direction, up)
     x, y, z = ((some - pose[:3, 3]) @ pose[:3, :3]).T
     needed = np.maximum(np.abs(x) / _CAMERA.cx, np.abs(y) / _CAMERA.cy) * _CAMERA.fx - z
     pose[:3, 3] -= 1.05 * np.percentile(needed, 99.5) * direction

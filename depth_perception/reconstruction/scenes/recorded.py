@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
-from depth_perception.arrays import Floats
+from depth_perception.batch import Batch
 from depth_perception.config import BackendConfig, PipelineConfig
 from depth_perception.frame import Frame
-from depth_perception.io.batch import Batch
 from depth_perception.io.recordings import Recording
 from depth_perception.reconstruction.config import SceneConfig
 from depth_perception.reconstruction.scenes.fusion import Fusion
 from depth_perception.reconstruction.scenes.poses import PoseSource, choose_poses
+from depth_perception.utils.arrays import Floats
 
 
 class RecordedScene:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats
 from depth_perception.camera import Camera
-from depth_perception.camera.view import resize_nearest, shrink
+from depth_perception.camera.view import downsample, resize_nearest
 from depth_perception.geometry.poses import transform_points
+from depth_perception.utils.arrays import Array, Bytes, Floats
 
 _FEATURE_SIDE, _DENSE_SIDE = 640, 160
 _CORNERS = 700
@@ -33,15 +33,15 @@ class Overlap:
         return float(shared / np.sqrt(first * second))
 
 
-class Sight:
+class TrackedFrame:
     def __init__(self, camera: Camera, rgb: Bytes, depth: Floats, pose: Floats) -> None:
         """`depth` is 0 where it is unknown."""
         sharp, self.camera = camera.reduced_to(_FEATURE_SIDE), camera.reduced_to(_DENSE_SIDE)
         self._sharp = (
             sharp,
-            shrink(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), sharp.width, sharp.height),
+            downsample(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), sharp.width, sharp.height),
         )
-        self.rgb = shrink(rgb, self.camera.width, self.camera.height)
+        self.rgb = downsample(rgb, self.camera.width, self.camera.height)
         self.depth = resize_nearest(depth, self.camera).copy()
         self.pose = pose
 
@@ -54,7 +54,7 @@ class Sight:
         pixels = np.array([corner.pt for corner in corners]).reshape(-1, 2)
         return camera.slopes_at(pixels), descriptors
 
-    def matches(self, other: "Sight") -> tuple[Floats, Floats]:
+    def matches(self, other: "TrackedFrame") -> tuple[Floats, Floats]:
         """x/z and y/z of the same corners here and there."""
         (ours, our_codes), (theirs, their_codes) = self._corners, other._corners
         if min(len(ours), len(theirs)) < 2:
@@ -70,7 +70,7 @@ class Sight:
         rows, columns, inside = self.camera.pixels_along(slopes)
         return self.depth[rows, columns] * inside
 
-    def overlap(self, other: "Sight", other_from_self: Floats) -> Overlap:
+    def overlap(self, other: "TrackedFrame", other_from_self: Floats) -> Overlap:
         rows, columns = np.nonzero(self.depth)
         (x, y), z = self.camera.slopes(), self.depth[rows, columns]
         points = transform_points(

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from depth_perception.arrays import Floats, Mask, bare_kernel, neighbours
-from depth_perception.geometry.cloud import flies, flying_step
+from depth_perception.geometry.cloud import flying_pixel_step, is_flying_pixel
 from depth_perception.reconstruction.config import FusionConfig
 from depth_perception.result import Result
+from depth_perception.utils.arrays import Floats, Mask, bare_kernel, neighbours
 
 _BESIDE_A_SENSOR, _FROM_COLOUR = 0.9, 0.3
 
@@ -20,7 +20,7 @@ def trusted_depth(result: Result, config: FusionConfig) -> Floats:
     elif result.scale is not None:
         sure = np.ones_like(sure)
     depth = np.empty(sure.shape, np.float32)
-    limits = np.array([config.max_depth, flying_step(estimate.camera)], np.float32)
+    limits = np.array([config.max_depth, flying_pixel_step(estimate.camera)], np.float32)
     _keep(depth, estimate.depth, sure, result.robot, limits)
     if result.scale is None:
         _bridge_cracks(depth, estimate.depth, limits[1])
@@ -36,9 +36,9 @@ def _keep(kept: Floats, depth: Floats, sure: Mask, robot: Mask, limits: Floats) 
         for column in range(len(own)):
             z = own[column]
             is_kept = sure[row, column] & ~robot[row, column] & (z > 0) & (z < furthest)
-            out[column] = z if is_kept & ~flies(z, up[column], down[column], step) else 0
+            out[column] = z if is_kept & ~is_flying_pixel(z, up[column], down[column], step) else 0
         for left in range(len(own) - 2):
-            if flies(own[left + 1], own[left], own[left + 2], step):
+            if is_flying_pixel(own[left + 1], own[left], own[left + 2], step):
                 out[left + 1] = 0
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Bytes, Floats
 from depth_perception.camera import Camera
 from depth_perception.errors import ConfigError
 from depth_perception.geometry.mesh import Mesh
 from depth_perception.reconstruction.config import FusionConfig
 from depth_perception.rendering.casting import load_open3d
+from depth_perception.utils.arrays import Bytes, Floats
 
 BLOCK = 8
 _SENSOR_NOISE_M = 0.03

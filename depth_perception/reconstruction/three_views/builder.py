@@ -8,9 +8,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from depth_perception.atomic import refuse_filled
 from depth_perception.camera import Camera
-from depth_perception.cores import usable_cores
 from depth_perception.errors import InputError
 from depth_perception.geometry.mesh import Mesh
 from depth_perception.geometry.poses import orbit_pose, rotation_pose
@@ -22,6 +20,8 @@ from depth_perception.reconstruction.three_views.views import AZIMUTHS_DEG, View
 from depth_perception.rendering.casting import MeshCaster, load_open3d
 from depth_perception.rendering.mesh_files import MESH_SUFFIXES, find_meshes, read_mesh
 from depth_perception.rendering.studio import studio_picture
+from depth_perception.utils.atomic import refuse_filled
+from depth_perception.utils.cores import usable_cores
 
 _PICTURE_PX = 256
 _POINTS = 8192

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Floats, Mask, kernel
 from depth_perception.errors import InputError
 from depth_perception.geometry.poses import transform_points
 from depth_perception.geometry.voxels import Cube
 from depth_perception.reconstruction.three_views.views import View
+from depth_perception.utils.arrays import Array, Floats, Mask, kernel
 
 FINE = 128
 """Voxels along the finest grid. Distances are counted in them."""

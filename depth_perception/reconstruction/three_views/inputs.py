@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Floats
-from depth_perception.camera.view import shrink
+from depth_perception.camera.view import downsample
 from depth_perception.reconstruction.three_views.hull import FINE, Hull
 from depth_perception.reconstruction.three_views.views import CLOSE_UP_PX
+from depth_perception.utils.arrays import Array, Floats
 
 _SMALL_PX = 128
 _BEHIND = 0.9
@@ -59,8 +59,8 @@ def _images(hull: Hull, size: int) -> Floats:
     for image, view, margin in zip(images, hull.views, hull.margins, strict=True):
         cover = view.mask * np.uint8(255)
         mean = np.array(cv2.mean(view.rgb, cover)[:3], np.float32)[:, None, None]
-        image[3] = shrink(cover, size, size) / np.float32(255)
-        colour = shrink(view.rgb, size, size).transpose(2, 0, 1)
+        image[3] = downsample(cover, size, size) / np.float32(255)
+        colour = downsample(view.rgb, size, size).transpose(2, 0, 1)
         image[:3] = 3 * (colour - mean) / (mean + 20) * (image[3] > 0.7)
-        image[4] = shrink(margin, size, size).clip(0) * (8 * view.depth_of(hull.cube) / FINE)
+        image[4] = downsample(margin, size, size).clip(0) * (8 * view.depth_of(hull.cube) / FINE)
     return images

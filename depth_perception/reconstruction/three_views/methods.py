@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from scipy import ndimage, special
 
-from depth_perception.arrays import Floats
 from depth_perception.backends.trained import TrainedOptions
 from depth_perception.errors import ConfigError
 from depth_perception.geometry.poses import transform_points
@@ -19,6 +18,7 @@ from depth_perception.reconstruction.three_views.shape import (
     Shape,
     distance_to_occupancy,
 )
+from depth_perception.utils.arrays import Floats
 
 Method = Callable[[Hull], Shape]
 _SMALLEST_PART = 0.01

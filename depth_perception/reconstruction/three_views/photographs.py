@@ -7,25 +7,25 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Bytes, Mask
 from depth_perception.camera import Camera
 from depth_perception.camera.rectification import rectifier
-from depth_perception.camera.view import shrink
+from depth_perception.camera.view import downsample
 from depth_perception.config import CameraConfig
 from depth_perception.errors import InputError
-from depth_perception.images import (
-    decode_picture,
-    decode_rgb,
-    picture_header,
-    read_bytes,
-    read_mask,
-)
 from depth_perception.io.camera_choice import CameraChoice
 from depth_perception.io.exif import exif_camera, quarter_turns
 from depth_perception.reconstruction.config import RigConfig
 from depth_perception.reconstruction.three_views.silhouettes import (
     check_silhouette,
     find_silhouette,
+)
+from depth_perception.utils.arrays import Bytes, Mask
+from depth_perception.utils.images import (
+    decode_picture,
+    decode_rgb,
+    picture_header,
+    read_bytes,
+    read_mask,
 )
 
 _LONGEST_SIDE = 800
@@ -67,7 +67,7 @@ def _read(path: Path, mask_path: Path | None, choose: CameraChoice, is_given: bo
         lambda: own or Camera.from_hfov(width, height, _USUAL_HFOV_DEG),
         turns=quarter_turns(header),
     ).reduced_to(_LONGEST_SIDE)
-    rgb, mask = shrink(rgb, camera.width, camera.height), None
+    rgb, mask = downsample(rgb, camera.width, camera.height), None
     if mask_path:
         mask, source = read_mask(mask_path), str(mask_path)
     elif header.has_transparency_data:

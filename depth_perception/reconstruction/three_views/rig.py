@@ -13,14 +13,14 @@ import cv2
 import numpy as np
 from scipy.optimize import least_squares
 
-from depth_perception.arrays import Floats
 from depth_perception.camera import Camera
 from depth_perception.errors import InputError
 from depth_perception.geometry.poses import orbit_pose, rotation_pose
-from depth_perception.options import number_or_auto
 from depth_perception.reconstruction.config import RigConfig
 from depth_perception.reconstruction.three_views.photographs import Photograph
 from depth_perception.reconstruction.three_views.views import AZIMUTHS_DEG, View
+from depth_perception.utils.arrays import Floats
+from depth_perception.utils.options import number_or_auto
 
 _USUAL_ELEVATION_DEG, _ELEVATION_SPREAD_DEG = 15.0, 20.0
 _ORDERS = {"clockwise": (0, 1, 2), "anticlockwise": (0, 2, 1)}

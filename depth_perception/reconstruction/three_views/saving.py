@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from depth_perception.atomic import replacing
 from depth_perception.geometry.mesh import Mesh
-from depth_perception.io.mesh_writer import save_mesh
+from depth_perception.io.writers.mesh import save_mesh
 from depth_perception.reconstruction.three_views.shape import Shape
+from depth_perception.utils.atomic import replacing
 
 
 def save_shape(path: Path, shape: Shape, kind: str, size: float, resolution: int) -> None:

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 from skimage.measure import marching_cubes
 
-from depth_perception.arrays import Bytes, Floats, Mask
 from depth_perception.errors import InputError
 from depth_perception.geometry.mesh import Mesh
 from depth_perception.geometry.voxels import coarsened
 from depth_perception.reconstruction.three_views.hull import FINE, Hull
+from depth_perception.utils.arrays import Bytes, Floats, Mask
 
 THRESHOLD = 0.5
 _RAMP = 10

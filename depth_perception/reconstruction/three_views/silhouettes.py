@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats, Mask
 from depth_perception.errors import InputError
-from depth_perception.geometry.masks import grown
+from depth_perception.geometry.masks import dilate
+from depth_perception.utils.arrays import Array, Bytes, Floats, Mask
 
 _LEAST_CONTRAST = 12.0
 _PLAIN_SHARE = 0.85
@@ -23,7 +23,7 @@ def find_silhouette(rgb: Bytes, source: str) -> Mask:
     contrast = _largest(np.abs(image - backdrop))
     differs = cv2.GaussianBlur(contrast, (3, 3), 0.6) > tolerance
     # Across a blurred outline, the true edge lies at half the contrast.
-    is_rim = grown(~differs, 2) & (contrast < cv2.dilate(contrast, _SQUARE, iterations=2) / 2)
+    is_rim = dilate(~differs, 2) & (contrast < cv2.dilate(contrast, _SQUARE, iterations=2) / 2)
     return _without_specks(differs & ~is_rim & ~_shadows(image, backdrop, differs))
 
 
@@ -72,11 +72,11 @@ def _shadows(image: Floats, backdrop: Floats, differs: Mask) -> Mask:
     is_soft = (steps < _SOFT_STEP) & (most < 1) & (least > _DARKEST_SHADOW) & (most - least < 0.12)
     count, patches = cv2.connectedComponents((differs & is_soft).view(np.uint8), connectivity=4)
     outline, opening = (
-        np.bincount(patches[grown(beside)], minlength=count) for beside in (patches == 0, ~differs)
+        np.bincount(patches[dilate(beside)], minlength=count) for beside in (patches == 0, ~differs)
     )
     is_shadow = opening > _OPEN_SHARE * outline
     is_shadow[0] = False
-    return grown(is_shadow[patches], 2)
+    return dilate(is_shadow[patches], 2)
 
 
 def _without_specks(mask: Mask) -> Mask:

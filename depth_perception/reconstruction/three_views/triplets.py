@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from depth_perception.arrays import Floats, Mask
-from depth_perception.atomic import write_file
 from depth_perception.camera import Camera
-from depth_perception.camera.calibration import camera_fields
+from depth_perception.camera.intrinsics import camera_fields
 from depth_perception.errors import InputError
 from depth_perception.geometry.units import counts_to_metres, metres_to_millimetres
-from depth_perception.images import decode_rgb, encode_picture, read_bytes, read_unchanged
 from depth_perception.reconstruction.three_views.views import MIRROR, View
+from depth_perception.utils.arrays import Floats, Mask
+from depth_perception.utils.atomic import write_file
+from depth_perception.utils.images import decode_rgb, encode_picture, read_bytes, read_unchanged
 
 _FORMAT = 1
 _RIG, _SHAPE = "rig.json", "shape.npz"

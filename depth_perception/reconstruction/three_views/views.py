@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from depth_perception.arrays import Array, Bytes, Floats, Mask
 from depth_perception.camera import Camera
-from depth_perception.camera.turning import turned_depth, turned_image
-from depth_perception.camera.view import shrink
-from depth_perception.geometry.poses import looking_pose, transform_points
+from depth_perception.camera.turning import rotate_depth, rotate_image
+from depth_perception.camera.view import downsample
+from depth_perception.geometry.poses import look_at_pose, transform_points
 from depth_perception.geometry.voxels import Cube
+from depth_perception.utils.arrays import Array, Bytes, Floats, Mask
 
 AZIMUTHS_DEG = (0.0, 120.0, 240.0)
 """Of the three cameras: anticlockwise from above."""
@@ -39,7 +39,7 @@ class View:
         """From the same spot, level, and framed on the cube, so that every object looks one size."""
         forward = np.subtract(cube.centre, self.pose[:3, 3])
         distance = float(np.linalg.norm(forward))
-        pose = looking_pose(self.pose[:3, 3], forward, [0, 0, 1])
+        pose = look_at_pose(self.pose[:3, 3], forward, [0, 0, 1])
         hfov = 2 * math.atan(_SIDES_IN_A_CLOSE_UP * cube.side / 2 / distance)
         camera = Camera.from_hfov(CLOSE_UP_PX, CLOSE_UP_PX, math.degrees(hfov))
         old_from_new = self.pose[:3, :3].T @ pose[:3, :3]
@@ -48,14 +48,18 @@ class View:
         modest = self.camera.resized(*(round(scale * side) for side in self.camera.shape[::-1]))
 
         rgb, cover = (
-            turned_image(
-                shrink(image, *modest.shape[::-1]), modest, camera, old_from_new, cv2.INTER_LINEAR
+            rotate_image(
+                downsample(image, *modest.shape[::-1]),
+                modest,
+                camera,
+                old_from_new,
+                cv2.INTER_LINEAR,
             )
             for image in (self.rgb, self.mask * np.uint8(255))
         )
         depth = None
         if self.depth is not None:
-            depth = turned_depth(self.depth, self.camera, camera, old_from_new)
+            depth = rotate_depth(self.depth, self.camera, camera, old_from_new)
         return View(camera, rgb, cover > 100, pose, depth)
 
     def project(self, points: Floats) -> tuple[Array, Array, Floats]:

@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from typing import Any
 
-from depth_perception.io.messages import stamp_ns
+from depth_perception.io.messages.standard import stamp_ns
 
 _KEPT = 30
 _WAIT_S = 0.03

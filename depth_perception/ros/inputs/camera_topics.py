@@ -10,14 +10,14 @@ from rclpy.node import Node
 
 from depth_perception.config import NodeConfig
 from depth_perception.frame import Frame
-from depth_perception.io.assembly import Capture, FrameAssembler, Topics, frame_id_of
-from depth_perception.io.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, stamp_ns
-from depth_perception.io.pairing import Pairer
+from depth_perception.io.messages.assembly import Capture, FrameAssembler, Topics, frame_id_of
+from depth_perception.io.messages.standard import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, stamp_ns
+from depth_perception.io.time_sync import ApproximateTimeSync
 from depth_perception.io.topic_names import base_topic
-from depth_perception.ros.camera_infos import CameraInfos
 from depth_perception.ros.dds import LARGE_MESSAGES, PROFILE_VARIABLE
-from depth_perception.ros.health import Health
-from depth_perception.ros.subscription import AdaptiveSubscription
+from depth_perception.ros.diagnostics import Diagnostics
+from depth_perception.ros.inputs.camera_infos import CameraInfos
+from depth_perception.ros.inputs.subscription import AdaptiveSubscription
 from depth_perception.ros.transforms import Transforms
 
 _PATIENCE_NS = 150_000_000
@@ -33,13 +33,13 @@ class CameraTopics:
     def __init__(
         self,
         node: Node,
-        health: Health,
+        diagnostics: Diagnostics,
         transforms: Transforms,
         deliver: Callable[[Callable[[], Frame]], None],
     ) -> None:
-        self._node, self._health, self._transforms, self._deliver = (
+        self._node, self._diagnostics, self._transforms, self._deliver = (
             node,
-            health,
+            diagnostics,
             transforms,
             deliver,
         )
@@ -60,7 +60,7 @@ class CameraTopics:
         names = {role: self._topic(role, config) for role in roles}
         self._assembler = FrameAssembler(config, Topics(**names), self._transforms.lookup)
         self._config, self._with_depth = config, with_depth
-        self._pairer: Pairer[Any] = Pairer(
+        self._sync: ApproximateTimeSync[Any] = ApproximateTimeSync(
             round(config.max_stamp_gap * 1e9), _PATIENCE_NS, hurry=True
         )
         if names != self._wiring:
@@ -80,7 +80,7 @@ class CameraTopics:
         while self._subscriptions:
             role, subscription = self._subscriptions.popitem()
             subscription.close()
-            self._health.error(role, None)
+            self._diagnostics.error(role, None)
         self._wiring, self._lost = None, 0
 
     def check(self) -> None:
@@ -95,16 +95,20 @@ class CameraTopics:
                 text = f"no message on {subscription.topic} for {now - self._heard[role]:.0f} s: "
                 text += f"{subscription.why_silent()}; launch with {role}_topic:=, or remap {role}"
             # Measured depth flows on without colour.
-            (self._health.warn if role == "image" and self._with_depth else self._health.error)(
-                role, text
-            )
+            (
+                self._diagnostics.warn
+                if role == "image" and self._with_depth
+                else self._diagnostics.error
+            )(role, text)
         unpaired = self._with_depth and not silent and now - self._paired_at > timeout
         names = [
             subscription.topic
             for role, subscription in self._subscriptions.items()
             if role in self._heard
         ]
-        self._health.error("pairing", self._pairer.why_unpaired(*names[::-1]) if unpaired else None)
+        self._diagnostics.error(
+            "pairing", self._sync.why_unpaired(*names[::-1]) if unpaired else None
+        )
         self._report_losses(now)
 
     def _topic(self, role: str, config: NodeConfig) -> str:
@@ -125,7 +129,7 @@ class CameraTopics:
             self._latest = dataclasses.replace(self._latest, image_frame_id=frame_id_of(message))
         pairs = [(None, message)]
         if self._with_depth:
-            add = self._pairer.add_lead if role == "depth" else self._pairer.add_companion
+            add = self._sync.add_lead if role == "depth" else self._sync.add_companion
             pairs = add(stamp_ns(message), message)
         # CameraInfo follows its image, or is discovered later: that is no fault yet.
         has_intrinsics = (
@@ -152,10 +156,10 @@ class CameraTopics:
         }
         if sum(losing.values()) > self._lost:
             self._lost, self._lost_at = sum(losing.values()), now
-            self._health.values["frames_lost"] = self._lost
+            self._diagnostics.values["frames_lost"] = self._lost
         text = (
             f"{self._lost} frames were lost on the way from {' and '.join(losing)}: publish them "
             "reliable with a history of 5 or more, or start the camera driver with "
             f"{PROFILE_VARIABLE}={LARGE_MESSAGES}"
         )
-        self._health.warn("losses", text if now - self._lost_at < _LOSS_SHOWN_FOR_S else None)
+        self._diagnostics.warn("losses", text if now - self._lost_at < _LOSS_SHOWN_FOR_S else None)

@@ -15,30 +15,34 @@ from rclpy.node import Node
 from depth_perception.config import NodeConfig
 from depth_perception.errors import ConfigError
 from depth_perception.frame import Detection
-from depth_perception.io.messages import stamp_ns
-from depth_perception.io.object_messages import DETECTIONS_2D, message_to_detections
-from depth_perception.io.pairing import Pairer
+from depth_perception.io.messages.objects import DETECTIONS_2D, message_to_detections
+from depth_perception.io.messages.standard import stamp_ns
+from depth_perception.io.time_sync import ApproximateTimeSync
 from depth_perception.objects.detector import detect
 from depth_perception.result import Result
 from depth_perception.ros.conversion import is_installed
-from depth_perception.ros.health import Health
-from depth_perception.ros.subscription import AdaptiveSubscription
+from depth_perception.ros.diagnostics import Diagnostics
+from depth_perception.ros.inputs.subscription import AdaptiveSubscription
 
 Publish = Callable[[Result], None]
 
 
 class TopicObjects:
-    def __init__(self, node: Node, health: Health, config: NodeConfig, publish: Publish) -> None:
+    def __init__(
+        self, node: Node, diagnostics: Diagnostics, config: NodeConfig, publish: Publish
+    ) -> None:
         if not is_installed(DETECTIONS_2D):
             raise ConfigError("objects.source topic needs vision_msgs, which is not installed")
-        self._health, self._publish = health, publish
-        self._pairer: Pairer[Any] = Pairer(round(config.max_stamp_gap * 1e9))
+        self._diagnostics, self._publish = diagnostics, publish
+        self._sync: ApproximateTimeSync[Any] = ApproximateTimeSync(
+            round(config.max_stamp_gap * 1e9)
+        )
         self._lock = threading.Lock()
         self._subscription = AdaptiveSubscription(node, DETECTIONS_2D, "detections", self._receive)
 
     def offer(self, result: Result) -> None:
         with self._lock:
-            self._finish(self._pairer.add_lead(result.estimate.stamp_ns or 0, result))
+            self._finish(self._sync.add_lead(result.estimate.stamp_ns or 0, result))
 
     def check(self) -> None:
         self._subscription.follow_publishers()
@@ -49,7 +53,7 @@ class TopicObjects:
     def _receive(self, message: Any) -> None:
         with self._lock:
             self._finish(
-                self._pairer.add_companion(stamp_ns(message), message_to_detections(message))
+                self._sync.add_companion(stamp_ns(message), message_to_detections(message))
             )
 
     def _finish(self, pairs: list[tuple[Any, Any]]) -> None:
@@ -57,15 +61,17 @@ class TopicObjects:
             if detections is not None:
                 self._publish(result.with_detections(detections))
         if pairs:
-            unpaired = self._pairer.why_unpaired("depth", self._subscription.topic)
-            self._health.warn("detections", unpaired if pairs[-1][1] is None else None)
+            unpaired = self._sync.why_unpaired("depth", self._subscription.topic)
+            self._diagnostics.warn("detections", unpaired if pairs[-1][1] is None else None)
 
 
 class DetectorObjects:
     """The detector has a process of its own at the lowest priority, so it takes only idle time."""
 
-    def __init__(self, node: Node, health: Health, config: NodeConfig, publish: Publish) -> None:
-        self._health, self._publish, self._config = health, publish, config.objects
+    def __init__(
+        self, node: Node, diagnostics: Diagnostics, config: NodeConfig, publish: Publish
+    ) -> None:
+        self._diagnostics, self._publish, self._config = diagnostics, publish, config.objects
         self._pool = multiprocessing.get_context("spawn").Pool(1, _yield_to_depth)
         self._job: Any = None
 
@@ -74,12 +80,16 @@ class DetectorObjects:
             return
 
         def found(detections: list[Detection]) -> None:
-            self._health.error("detector", None)
+            self._diagnostics.error("detector", None)
             self._publish(result.with_detections(detections))
 
         arguments = (self._config.detector, result.frame.rgb, self._config.min_score)
         self._job = self._pool.apply_async(
-            detect, arguments, {}, found, lambda error: self._health.error("detector", str(error))
+            detect,
+            arguments,
+            {},
+            found,
+            lambda error: self._diagnostics.error("detector", str(error)),
         )
 
     def check(self) -> None:

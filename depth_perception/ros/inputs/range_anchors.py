@@ -9,11 +9,11 @@ from rclpy.node import Node
 from depth_perception.errors import DepthPerceptionError, InputError
 from depth_perception.frame import Frame
 from depth_perception.geometry.poses import transform_points
-from depth_perception.io.assembly import frame_id_of
-from depth_perception.io.messages import POINT_CLOUD, stamp_ns
-from depth_perception.io.navigation_messages import LASER_SCAN, message_to_points
-from depth_perception.ros.health import Health
-from depth_perception.ros.subscription import AdaptiveSubscription
+from depth_perception.io.messages.assembly import frame_id_of
+from depth_perception.io.messages.navigation import LASER_SCAN, message_to_points
+from depth_perception.io.messages.standard import POINT_CLOUD, stamp_ns
+from depth_perception.ros.diagnostics import Diagnostics
+from depth_perception.ros.inputs.subscription import AdaptiveSubscription
 from depth_perception.ros.transforms import Transforms
 
 _TOPICS = {"anchor/scan": LASER_SCAN, "anchor/points": POINT_CLOUD}
@@ -22,8 +22,8 @@ _MOST_POINTS = 5000
 
 
 class RangeAnchors:
-    def __init__(self, node: Node, health: Health, transforms: Transforms) -> None:
-        self._health, self._transforms = health, transforms
+    def __init__(self, node: Node, diagnostics: Diagnostics, transforms: Transforms) -> None:
+        self._diagnostics, self._transforms = diagnostics, transforms
         self._latest: tuple[str, Any] | None = None
         self._subscriptions = [
             AdaptiveSubscription(node, msgtype, topic, functools.partial(self._receive, topic))
@@ -45,9 +45,9 @@ class RangeAnchors:
                     self._transforms.lookup(frame.frame_id, source, frame.stamp_ns or 0), points
                 )
         except DepthPerceptionError as error:
-            self._health.warn("anchor", f"{topic} is not used: {error}")
+            self._diagnostics.warn("anchor", f"{topic} is not used: {error}")
             return frame
-        self._health.warn("anchor", None)
+        self._diagnostics.warn("anchor", None)
         return dataclasses.replace(frame, anchor_points=points)
 
     def check(self) -> None:

@@ -10,7 +10,7 @@ from depth_perception.config import RealSenseConfig
 from depth_perception.errors import InputError
 from depth_perception.frame import Frame
 from depth_perception.io import realsense
-from depth_perception.ros.health import Health
+from depth_perception.ros.diagnostics import Diagnostics
 from depth_perception.ros.transforms import Transforms
 
 _RETRY_S = 0.5
@@ -24,11 +24,11 @@ class RealSenseInput:
     def __init__(
         self,
         node: Node,
-        health: Health,
+        diagnostics: Diagnostics,
         transforms: Transforms,
         deliver: Callable[[Callable[[], Frame]], None],
     ) -> None:
-        self._node, self._health, self._deliver = node, health, deliver
+        self._node, self._diagnostics, self._deliver = node, diagnostics, deliver
         self._stop = threading.Event()
         self._thread: threading.Thread | None = None
         self._settings: object = None
@@ -72,8 +72,8 @@ class RealSenseInput:
                     for load in loads:
                         if self._stop.is_set():
                             return
-                        self._health.error("camera", None)
+                        self._diagnostics.error("camera", None)
                         self._deliver(load)
             except (InputError, ValueError) as error:
-                self._health.error("camera", str(error))
+                self._diagnostics.error("camera", str(error))
                 self._stop.wait(_RETRY_S)

@@ -9,7 +9,7 @@ from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPo
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from depth_perception.errors import ConfigError
-from depth_perception.io.messages import COMPRESSED_IMAGE, IMAGE
+from depth_perception.io.messages.standard import COMPRESSED_IMAGE, IMAGE
 from depth_perception.ros.conversion import message_class
 from depth_perception.ros.events import UnsupportedEventTypeError, subscription_events
 

@@ -6,15 +6,15 @@ from rclpy.node import Node
 
 from depth_perception.config import NodeConfig
 from depth_perception.frame import Frame
-from depth_perception.io.outputs import Group
+from depth_perception.io.messages.outputs import Group
 from depth_perception.pipeline import Pipeline
 from depth_perception.result import Result
-from depth_perception.ros.health import Health
-from depth_perception.ros.late_objects import DetectorObjects, TopicObjects
-from depth_perception.ros.publishers import Publishers
-from depth_perception.ros.range_anchors import RangeAnchors
+from depth_perception.ros.diagnostics import Diagnostics
+from depth_perception.ros.inputs.late_objects import DetectorObjects, TopicObjects
+from depth_perception.ros.inputs.range_anchors import RangeAnchors
+from depth_perception.ros.nodes.watchdog import Watchdog
+from depth_perception.ros.outputs.publishers import Publishers
 from depth_perception.ros.transforms import Transforms
-from depth_perception.ros.watchdog import Watchdog
 
 _OF_RESULTS = ("image content", "backend", "stream", "stamps", "navigation", "distances")
 _LATE_SOURCES: dict[str, type[TopicObjects | DetectorObjects]] = {
@@ -29,32 +29,34 @@ class FrameHandler:
     def __init__(
         self,
         node: Node,
-        health: Health,
+        diagnostics: Diagnostics,
         transforms: Transforms,
         outputs: Publishers,
         pipeline: Pipeline,
         config: NodeConfig,
     ) -> None:
-        self._health, self._outputs, self._pipeline, self._config = (
-            health,
+        self._diagnostics, self._outputs, self._pipeline, self._config = (
+            diagnostics,
             outputs,
             pipeline,
             config,
         )
-        self._watchdog = Watchdog(health, config)
+        self._watchdog = Watchdog(diagnostics, config)
         self._is_warm = False
         late = _LATE_SOURCES.get(config.objects.source)
-        self._late_objects = late(node, health, config, self._publish_objects) if late else None
+        self._late_objects = (
+            late(node, diagnostics, config, self._publish_objects) if late else None
+        )
         can_anchor = config.anchor.enabled and not pipeline.backend.uses_depth
-        self._anchors = RangeAnchors(node, health, transforms) if can_anchor else None
+        self._anchors = RangeAnchors(node, diagnostics, transforms) if can_anchor else None
         self._listeners = [part for part in (self._anchors, self._late_objects) if part]
 
     def __call__(self, load: Callable[[], Frame]) -> None:
-        with self._health.reporting("frame", self._pipeline.backend.name):
+        with self._diagnostics.reporting("frame", self._pipeline.backend.name):
             frame, wanted = load(), self._outputs.wanted()
-            self._health.warn("intrinsics", frame.camera.doubt)
-            self._health.values["frame_id"] = frame.frame_id
-            self._health.state = "running" if wanted else "idle: no output has a subscriber"
+            self._diagnostics.warn("intrinsics", frame.camera.warning)
+            self._diagnostics.values["frame_id"] = frame.frame_id
+            self._diagnostics.state = "running" if wanted else "idle: no output has a subscriber"
             # The first frame runs regardless, so that compiling is over before anyone waits for it.
             if wanted or not self._is_warm:
                 self._publish(
@@ -62,7 +64,7 @@ class FrameHandler:
                 )
                 self._is_warm = True
             else:
-                self._health.clear(*_OF_RESULTS)
+                self._diagnostics.clear(*_OF_RESULTS)
 
     def check(self) -> None:
         for part in self._listeners:
@@ -75,33 +77,35 @@ class FrameHandler:
             part.close()
 
     def _publish(self, result: Result, wanted: set[Group]) -> None:
-        health, estimate = self._health, result.estimate
+        diagnostics, estimate = self._diagnostics, result.estimate
         self._outputs.publish(result, Group.IMAGES)
-        result.fault = self._watchdog.judge(result.frame, health.published(estimate.stamp_ns))
-        health.error("image content", estimate.problem)
-        health.warn("backend", estimate.remark)
+        result.fault = self._watchdog.judge(result.frame, diagnostics.published(estimate.stamp_ns))
+        diagnostics.error("image content", estimate.problem)
+        diagnostics.warn("backend", estimate.warning)
         if (scale := result.scale) is not None:
             anchor = f"{scale.source}, {scale.age_s:.1f} s ago" if scale.source else "none"
-            health.values.update(scale=f"{scale.factor:.3f}", scale_anchor=anchor)
+            diagnostics.values.update(scale=f"{scale.factor:.3f}", scale_anchor=anchor)
         if stalled := self._outputs.stalled():
-            health.notice("subscribers", f"a subscriber to {', '.join(stalled)} does not keep up")
+            diagnostics.notice(
+                "subscribers", f"a subscriber to {', '.join(stalled)} does not keep up"
+            )
         stop_reason = None
         if Group.NAVIGATION in wanted:
             self._outputs.publish(result, Group.NAVIGATION)
             ground, stop_reason = result.surroundings.ground, result.surroundings.stop_reason
-            health.values["floor"] = (
+            diagnostics.values["floor"] = (
                 f"{ground.height:.3f} m below, by {ground.source}" if ground else "unknown"
             )
             if ground is None and self._config.base_frame:
                 self._outputs.publish_stop(self._config)
-        health.warn("navigation", stop_reason and f"the guard stops the robot: {stop_reason}")
+        diagnostics.warn("navigation", stop_reason and f"the guard stops the robot: {stop_reason}")
         if Group.OBJECTS in wanted:
             (self._late_objects.offer if self._late_objects else self._publish_objects)(result)
 
     def _publish_objects(self, result: Result) -> None:
-        with self._health.reporting("objects", self._pipeline.backend.name):
+        with self._diagnostics.reporting("objects", self._pipeline.backend.name):
             self._outputs.publish(result, Group.OBJECTS)
             unplaced = (
                 f"no distance for {o.label}: {o.problem}" for o in result.objects if o.problem
             )
-            self._health.warn("distances", next(unplaced, None))
+            self._diagnostics.warn("distances", next(unplaced, None))

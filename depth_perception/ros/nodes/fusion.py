@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from depth_perception.frame import Frame
-from depth_perception.io.mesh_writer import check_suffix
-from depth_perception.io.messages import header_message, transform_message
+from depth_perception.io.messages.standard import header_message, transform_message
+from depth_perception.io.writers.mesh import check_suffix
 from depth_perception.pipeline import Pipeline
 from depth_perception.reconstruction.config import FusionNodeConfig, LiveMapConfig
-from depth_perception.ros.camera_topics import CameraTopics
-from depth_perception.ros.health import Health
-from depth_perception.ros.mapping import LiveMap
-from depth_perception.ros.node import DepthNode, Setup
+from depth_perception.ros.diagnostics import Diagnostics
+from depth_perception.ros.inputs.camera_topics import CameraTopics
+from depth_perception.ros.nodes.lifecycle import DepthNode, Setup
+from depth_perception.ros.outputs.live_map import LiveMap
 from depth_perception.ros.transforms import Transforms
 
 
@@ -31,7 +31,7 @@ class FusionNode(DepthNode):
 
     def _create_handler(self, setup: Setup) -> Any:
         self._outputs.configure(config := _map_config(setup))
-        return _Handler(self._health, self._transforms, self._outputs, setup.pipeline, config)
+        return _Handler(self._diagnostics, self._transforms, self._outputs, setup.pipeline, config)
 
 
 def _map_config(setup: Setup) -> LiveMapConfig:
@@ -43,17 +43,17 @@ def _map_config(setup: Setup) -> LiveMapConfig:
 class _Handler:
     def __init__(
         self,
-        health: Health,
+        diagnostics: Diagnostics,
         transforms: Transforms,
         live_map: LiveMap,
         pipeline: Pipeline,
         config: LiveMapConfig,
     ) -> None:
-        self._health, self._transforms, self._map = health, transforms, live_map
+        self._diagnostics, self._transforms, self._map = diagnostics, transforms, live_map
         self._pipeline, self._world = pipeline, config.world_frame
 
     def __call__(self, load: Callable[[], Frame]) -> None:
-        with self._health.reporting("frame", self._pipeline.backend.name):
+        with self._diagnostics.reporting("frame", self._pipeline.backend.name):
             frame, pose = load(), None
             result = self._pipeline(frame)
             if self._world:
@@ -67,9 +67,11 @@ class _Handler:
                 self._transforms.publish(
                     transform_message(header, self._map.frame_id, np.linalg.inv(pose))
                 )
-            self._health.published(frame.stamp_ns)
-            self._health.warn("fusion", fusion.last_skip and f"skipping frames {fusion.last_skip}")
-            self._health.values.update(
+            self._diagnostics.published(frame.stamp_ns)
+            self._diagnostics.warn(
+                "fusion", fusion.last_skip and f"skipping frames {fusion.last_skip}"
+            )
+            self._diagnostics.values.update(
                 frames_fused=fusion.volume.frames, frames_skipped=fusion.skipped.total()
             )
 

@@ -12,18 +12,18 @@ from rclpy.parameter import Parameter
 
 from depth_perception.backends.registry import load_configured, stage_options
 from depth_perception.config import BackendConfig, NodeConfig
-from depth_perception.cores import useful_threads
 from depth_perception.errors import BackendError, DepthPerceptionError, describe_failure
 from depth_perception.frame import Frame
 from depth_perception.io.topic_names import NODE_NAME
-from depth_perception.options import build, describe
 from depth_perception.pipeline import Pipeline
-from depth_perception.ros import parameters
-from depth_perception.ros.frame_handler import FrameHandler
-from depth_perception.ros.health import Health
-from depth_perception.ros.publishers import Publishers
+from depth_perception.ros.diagnostics import Diagnostics
+from depth_perception.ros.nodes import parameters
+from depth_perception.ros.nodes.frame_handler import FrameHandler
+from depth_perception.ros.outputs.publishers import Publishers
 from depth_perception.ros.transforms import Transforms
-from depth_perception.worker import NewestWorker
+from depth_perception.utils.cores import useful_threads
+from depth_perception.utils.options import build, describe
+from depth_perception.utils.worker import NewestWorker
 
 _TICK_S = 0.1
 _LONGEST_FRAME_S = 2.0
@@ -47,9 +47,9 @@ class DepthNode(LifecycleNode):
         # OpenCV's pool would only fight the network and DDS for the same cores.
         cv2.setNumThreads(1)
         self._usual_backend = usual_backend
-        self._health = Health(self)
+        self._diagnostics = Diagnostics(self)
         self._transforms = Transforms(self)
-        self._source = source(self, self._health, self._transforms, self._offer)
+        self._source = source(self, self._diagnostics, self._transforms, self._offer)
         self._options = list(describe(source.Config))
         self._setup: Setup | None = None
         self._outputs: Any = None
@@ -105,7 +105,7 @@ class DepthNode(LifecycleNode):
     def _create_handler(self, setup: Setup) -> FrameHandler:
         """What is done with each frame, under one set of parameters."""
         return FrameHandler(
-            self, self._health, self._transforms, self._outputs, setup.pipeline, setup.config
+            self, self._diagnostics, self._transforms, self._outputs, setup.pipeline, setup.config
         )
 
     def _tick(self) -> None:
@@ -123,12 +123,12 @@ class DepthNode(LifecycleNode):
             text = (
                 f"one frame has taken {busy_s:.0f} s so far: it is compiling, or the backend hangs"
             )
-            self._health.warn("busy", text if busy_s > _LONGEST_FRAME_S else None)
-        self._health.report()
+            self._diagnostics.warn("busy", text if busy_s > _LONGEST_FRAME_S else None)
+        self._diagnostics.report()
 
     def _offer(self, load: Callable[[], Frame]) -> None:
         if (worker := self._worker) is not None:
-            self._health.received(replaced_another=worker.offer(load))
+            self._diagnostics.received(replaced_another=worker.offer(load))
 
     def _start(self, setup: Setup) -> None:
         """Run with this setup. If it is refused, whatever was running goes on."""
@@ -142,8 +142,8 @@ class DepthNode(LifecycleNode):
         self._handler, self._worker = handler, NewestWorker(handler, "inference")
         self._setup, backend = setup, setup.pipeline.backend
         self._enter("running")
-        self._health.values["device"] = backend.place
-        self.get_logger().info(f"running {backend.name} on {backend.place}")
+        self._diagnostics.values["device"] = backend.device_description
+        self.get_logger().info(f"running {backend.name} on {backend.device_description}")
 
     def _prepare(self, changes: Sequence[Parameter] = ()) -> Setup:
         """A setup from the parameters and `changes`; the backend is kept if its settings are."""
@@ -191,7 +191,7 @@ class DepthNode(LifecycleNode):
                         spec.check(change.value)
         except DepthPerceptionError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        if changes and self._health.state == "failed":
+        if changes and self._diagnostics.state == "failed":
             self._should_autostart = self._autostart_is_set()
         return SetParametersResult(successful=True)
 
@@ -201,13 +201,15 @@ class DepthNode(LifecycleNode):
     def _refuse_transition(self, error: DepthPerceptionError) -> Any:
         self._stop()
         self._enter("failed")
-        self._health.error("settings", str(error))
+        self._diagnostics.error("settings", str(error))
         return TransitionCallbackReturn.FAILURE
 
     def _enter(self, state: str) -> None:
-        self._health.clear()
-        self._health.state = state
-        self._health.values["backend"] = self._setup.pipeline.backend.name if self._setup else ""
+        self._diagnostics.clear()
+        self._diagnostics.state = state
+        self._diagnostics.values["backend"] = (
+            self._setup.pipeline.backend.name if self._setup else ""
+        )
 
     def _stop(self) -> None:
         self._source.close()

@@ -7,7 +7,7 @@ from rclpy.exceptions import InvalidParameterValueException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from depth_perception.options import Option
+from depth_perception.utils.options import Option
 
 
 def declare(node: Node, options: Iterable[Option]) -> None:

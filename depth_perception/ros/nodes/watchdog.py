@@ -5,7 +5,7 @@ import time
 from depth_perception.camera import Camera
 from depth_perception.config import NodeConfig
 from depth_perception.frame import Frame
-from depth_perception.ros.health import FOREIGN_CLOCK_S, Health
+from depth_perception.ros.diagnostics import FOREIGN_CLOCK_S, Diagnostics
 
 _COMPARED_ROWS = 16
 # The frame that compiles is late, and so may be one that waited for it.
@@ -13,8 +13,8 @@ _LATE_FROM_COMPILING = 2
 
 
 class Watchdog:
-    def __init__(self, health: Health, config: NodeConfig) -> None:
-        self._health, self._config = health, config
+    def __init__(self, diagnostics: Diagnostics, config: NodeConfig) -> None:
+        self._diagnostics, self._config = diagnostics, config
         self._pixels, self._faults_in_a_row = b"", 0
         self._before: tuple[Camera, int] | None = None
         self._changed_at = self._result_at = time.monotonic()
@@ -26,17 +26,19 @@ class Watchdog:
         self._before = (frame.camera, stamp_ns)
         if camera != frame.camera:
             size = f"{frame.camera.width}x{frame.camera.height}"
-            self._health.notice("camera", f"the camera changed to {size}, fx {frame.camera.fx:.0f}")
+            self._diagnostics.notice(
+                "camera", f"the camera changed to {size}, fx {frame.camera.fx:.0f}"
+            )
         if 0 < stamp_ns < before_ns:
             back_s = (before_ns - stamp_ns) / 1e9
-            self._health.notice(
+            self._diagnostics.notice(
                 "time", f"time went back by {back_s:.1f} s, so tracking starts afresh"
             )
         fault, remedy = self._frozen(frame) or self._late(latency_s) or (None, None)
         self._faults_in_a_row = self._faults_in_a_row + 1 if fault else 0
         is_lasting = self._faults_in_a_row > _LATE_FROM_COMPILING
-        self._health.warn("stream", f"{fault}: {remedy}" if is_lasting else None)
-        self._health.warn("stamps", self._stamp_doubt(stamp_ns, before_ns, latency_s))
+        self._diagnostics.warn("stream", f"{fault}: {remedy}" if is_lasting else None)
+        self._diagnostics.warn("stamps", self._stamp_doubt(stamp_ns, before_ns, latency_s))
         return fault
 
     def is_starved(self) -> bool:

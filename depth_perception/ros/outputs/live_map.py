@@ -10,16 +10,16 @@ from rclpy.lifecycle import LifecycleNode
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_srvs.srv import Trigger
 
-from depth_perception.arrays import Floats
 from depth_perception.errors import DepthPerceptionError, InputError
 from depth_perception.geometry.cloud import coloured_points
-from depth_perception.io.mesh_writer import save_mesh
-from depth_perception.io.messages import POINT_CLOUD, cloud_message, header_message
+from depth_perception.io.messages.standard import POINT_CLOUD, cloud_message, header_message
+from depth_perception.io.writers.mesh import save_mesh
 from depth_perception.reconstruction.config import LiveMapConfig
 from depth_perception.reconstruction.scenes.fusion import Fusion
 from depth_perception.result import Result
 from depth_perception.ros.conversion import message_class, to_ros
-from depth_perception.worker import NewestWorker
+from depth_perception.utils.arrays import Floats
+from depth_perception.utils.worker import NewestWorker
 
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _MOST_POINTS = 500_000

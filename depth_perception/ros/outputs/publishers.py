@@ -9,17 +9,17 @@ from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from depth_perception.config import NodeConfig
 from depth_perception.geometry.poses import OPTICAL_FROM_BODY
-from depth_perception.io.messages import header_message, transform_message
-from depth_perception.io.navigation_messages import (
+from depth_perception.ground.estimator import GroundPose
+from depth_perception.io.messages.navigation import (
     level_frame,
     level_transform,
     range_message,
     xyz_message,
 )
-from depth_perception.io.outputs import OUTPUTS, Group, Output
+from depth_perception.io.messages.outputs import OUTPUTS, Group, Output
+from depth_perception.io.messages.standard import header_message, transform_message
 from depth_perception.io.topic_names import view_frame
 from depth_perception.navigation import guard
-from depth_perception.navigation.footing import Ground
 from depth_perception.result import Result
 from depth_perception.ros.conversion import is_installed, message_class, to_ros
 from depth_perception.ros.events import publisher_events
@@ -37,7 +37,7 @@ class Publishers:
     def __init__(self, node: LifecycleNode, transforms: Transforms) -> None:
         self._node, self._transforms = node, transforms
         self._frame_id = ""
-        self._ground: Ground | None = None
+        self._ground: GroundPose | None = None
         self._unanswered: dict[str, tuple[float, int]] = {}
         self._outputs = [output for output in OUTPUTS if is_installed(output.msgtype)]
         self._wanted: list[Output] = []

@@ -10,21 +10,21 @@ from pathlib import Path
 import numpy as np
 import skimage.data
 
-from depth_perception.arrays import Bytes
-from depth_perception.atomic import write_file
 from depth_perception.config import SourceConfig
 from depth_perception.errors import DepthPerceptionError
 from depth_perception.evaluation.config import ScoringConfig
 from depth_perception.evaluation.metrics import depth_metrics
 from depth_perception.geometry.preview import depth_to_preview
 from depth_perception.geometry.units import metres_to_millimetres
-from depth_perception.images import encode_picture
-from depth_perception.io.pictures import captioned
 from depth_perception.io.topic_names import NODE_NAME
-from depth_perception.ros.children import cli_command, node_command, running
+from depth_perception.io.writers.pictures import captioned
 from depth_perception.ros.dds import isolate
 from depth_perception.ros.process import ros_process
-from depth_perception.ros.scorer import LiveScorer
+from depth_perception.ros.tools.children import cli_command, node_command, running
+from depth_perception.ros.tools.scorer import LiveScorer
+from depth_perception.utils.arrays import Bytes
+from depth_perception.utils.atomic import write_file
+from depth_perception.utils.images import encode_picture
 
 # Middlebury 2014's Motorcycle (Scharstein et al.), at the size and with the calibration that
 # scikit-image ships.

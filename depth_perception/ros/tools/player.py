@@ -12,7 +12,7 @@ from rclpy.node import Node
 from depth_perception.config import PlayConfig
 from depth_perception.errors import InputError
 from depth_perception.frame import Frame
-from depth_perception.io.messages import (
+from depth_perception.io.messages.standard import (
     CAMERA_INFO,
     IMAGE,
     Message,

@@ -16,14 +16,14 @@ from depth_perception.evaluation.config import ScoringConfig
 from depth_perception.evaluation.protocols import Protocol
 from depth_perception.evaluation.scores import Scores, score_frame, wants_detail
 from depth_perception.frame import Estimate
-from depth_perception.io.assembly import Capture, FrameAssembler, Topics
-from depth_perception.io.messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, stamp_ns
-from depth_perception.io.pairing import Pairer
+from depth_perception.io.messages.assembly import Capture, FrameAssembler, Topics
+from depth_perception.io.messages.standard import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, stamp_ns
 from depth_perception.io.recordings import Sample
+from depth_perception.io.time_sync import ApproximateTimeSync
 from depth_perception.io.topic_names import base_topic, info_topics
-from depth_perception.ros.health import FOREIGN_CLOCK_S
+from depth_perception.ros.diagnostics import FOREIGN_CLOCK_S
+from depth_perception.ros.inputs.subscription import AdaptiveSubscription
 from depth_perception.ros.process import ros_process
-from depth_perception.ros.subscription import AdaptiveSubscription
 from depth_perception.ros.transforms import Transforms
 
 _FIRST_MESSAGE_TIMEOUT_S = 120.0
@@ -57,7 +57,9 @@ class LiveScorer(Node):
             source, Topics(estimate, estimate_info, truth, truth_info), lookup
         )
         self._scoring, self._protocol = scoring, Protocol(scoring, estimate, uses_depth=False)
-        self._pairer: Pairer[Any] = Pairer(round(source.max_stamp_gap * 1e9))
+        self._sync: ApproximateTimeSync[Any] = ApproximateTimeSync(
+            round(source.max_stamp_gap * 1e9)
+        )
         self._infos: dict[str, Any] = {}
         self._complaint = ""
         self.latest: tuple[Estimate, Sample] | None = None
@@ -107,8 +109,8 @@ class LiveScorer(Node):
             self._scores.extra["rate_hz"] = (len(self._arrivals) - 1) / (
                 self._arrivals[-1] - self._arrivals[0]
             )
-        self._pairer.flush()
-        unpaired = self._pairer.why_unpaired(self._names["estimate"], self._names["truth"])
+        self._sync.flush()
+        unpaired = self._sync.why_unpaired(self._names["estimate"], self._names["truth"])
         return self._scores, [] if self._scores.frames else [
             f"nothing was scored: {self._complaint or unpaired}"
         ]
@@ -126,7 +128,7 @@ class LiveScorer(Node):
             latency_ms = (self.get_clock().now().nanoseconds - stamp_ns(message)) / 1e6
             if abs(latency_ms) < 1000 * FOREIGN_CLOCK_S:
                 self._scores.latencies_ms.append(latency_ms)
-        add = self._pairer.add_lead if role == "estimate" else self._pairer.add_companion
+        add = self._sync.add_lead if role == "estimate" else self._sync.add_companion
         for estimate, truth in add(stamp_ns(message), message):
             try:
                 if truth is not None:

@@ -1,0 +1,1 @@
+"""How good each backend's depth is."""

@@ -1,0 +1,1 @@
+"""Other methods, which ours are measured against."""

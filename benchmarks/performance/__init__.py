@@ -1,0 +1,1 @@
+"""Time and memory, through the API, the commands and the nodes."""

@@ -1,0 +1,1 @@
+"""Removing noise from a sensor's depth."""

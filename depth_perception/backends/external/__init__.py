@@ -1,0 +1,1 @@
+"""Stages around models that were made elsewhere."""

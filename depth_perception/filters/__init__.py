@@ -1,0 +1,1 @@
+"""Corrections of monocular depth that carry state from frame to frame."""

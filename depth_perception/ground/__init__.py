@@ -1,0 +1,1 @@
+"""The ground plane, and the camera's pose over it."""

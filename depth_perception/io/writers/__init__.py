@@ -1,0 +1,1 @@
+"""Results and captured frames as files."""

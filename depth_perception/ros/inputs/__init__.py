@@ -1,0 +1,1 @@
+"""What the nodes subscribe to, or read from a device."""

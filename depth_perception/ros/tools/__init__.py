@@ -1,0 +1,1 @@
+"""Commands that use ROS and are no depth node: the demo, the player and live scoring."""

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of depth: files, threads, options and array types."""

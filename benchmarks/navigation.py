@@ -14,9 +14,9 @@ from benchmarks.rooms import Room, nyu_rooms
 from depth_perception import Pipeline, load_backend
 from depth_perception.evaluation.metrics import depth_metrics
 from depth_perception.geometry.poses import transform_points
-from depth_perception.io.messages.outputs import OUTPUTS, Group
+from depth_perception.io.messages.outputs import OUTPUTS
 from depth_perception.navigation.scan import Scan
-from depth_perception.result import Result
+from depth_perception.result import OutputGroup, Result
 
 _NEAR_M, _TOLERANCE = 2.0, 0.2
 _TRIALS = (
@@ -112,14 +112,12 @@ def from_colour(rooms: Iterable[Room]) -> Iterator[Figure]:
             sensor, **mounted, **{"obstacles.min_height": 0.1, "obstacles.drop_depth": 9}
         )(room.truth)
         posed, bare = (
-            Pipeline(mono, **options).follow(room.colour, estimate) for options in (mounted, {})
+            Pipeline(mono, **options)(room.colour, estimate) for options in (mounted, {})
         )
         counts["pose known"] += _judge_beams(posed.scan, truth.scan)
         counts["nothing known"] += _judge_beams(bare.scan, truth.scan)
         points = _true_scan_points(truth)
-        ranged = Pipeline(mono).follow(
-            dataclasses.replace(room.colour, anchor_points=points), estimate
-        )
+        ranged = Pipeline(mono)(dataclasses.replace(room.colour, anchor_points=points), estimate)
         for name, result in (("no anchor", bare), ("camera height", posed), ("a scan", ranged)):
             errors[name].append(depth_metrics(result.estimate.depth, room.truth.depth)["abs_rel"])
     for name, count in counts.items():
@@ -178,8 +176,11 @@ def _true_scan_points(truth: Result) -> np.ndarray:
 def _cost(data: Path) -> Iterator[Figure]:
     rooms = [room for room in nyu_rooms(data, only=set(range(0, 654, 40))) if room.pose is not None]
     mono, ticks = load_backend("mono"), itertools.count(1)
-    pipelines = [Pipeline(mono, camera_height=room.pose[2, 3], steady=False) for room in rooms]
-    plain = Pipeline(mono, steady=False)
+    pipelines = [
+        Pipeline(mono, camera_height=room.pose[2, 3], steady=False, frozen_after=0)
+        for room in rooms
+    ]
+    plain = Pipeline(mono, outputs=(), steady=False)
 
     def lap(use: str) -> None:
         stamp_ns = next(ticks) * 33_000_000
@@ -187,11 +188,11 @@ def _cost(data: Path) -> Iterator[Figure]:
             frame = dataclasses.replace(room.colour, stamp_ns=stamp_ns % 10**9 + 1)
             estimate = mono(frame)
             if use == "unsubscribed":
-                plain.follow(frame, estimate)
+                plain(frame, estimate)
             elif use == "all":
-                result = pipeline.follow(frame, estimate)
+                result = pipeline(frame, estimate)
                 for output in OUTPUTS:
-                    if output.group is not Group.IMAGES:
+                    if output.group is not OutputGroup.DEPTH:
                         output.build(result)
 
     times = side_by_side(

@@ -29,7 +29,7 @@ def run(data: Path) -> Iterator[Figure]:
         recorded = [frame.pose for frame in frames]
         yield from _left_out(f"{name}, sensor", frames, "passthrough", recorded, bar=2)
         yield from _left_out(f"{name}, colour alone", frames, "mono", recorded)
-        tracker, pipeline = Fusion(), Pipeline(load_backend("passthrough"))
+        tracker, pipeline = Fusion(), Pipeline(load_backend("passthrough"), outputs=())
         tracked = [tracker.track(pipeline(frame)) for frame in frames]
         yield Figure(f"{name}: tracked by odometry", 100 * tracker.volume.frames / len(frames), "%")
         yield from _left_out(f"{name}, sensor and odometry", frames, "passthrough", tracked)
@@ -61,7 +61,7 @@ def _left_out(
     poses: Sequence[Floats | None],
     bar: float | None = None,
 ) -> Iterator[Figure]:
-    fusion, pipeline, left_out = Fusion(), Pipeline(load_backend(backend)), []
+    fusion, pipeline, left_out = Fusion(), Pipeline(load_backend(backend), outputs=()), []
     for index, (frame, pose) in enumerate(zip(frames, poses, strict=True)):
         if index % _LEFT_OUT_EVERY != _LEFT_OUT_EVERY // 2:
             given = frame if pipeline.backend.uses_depth else dataclasses.replace(frame, depth=None)
@@ -81,7 +81,7 @@ def _left_out(
 
 def _overhead(name: str, frames: Sequence[Frame]) -> Iterator[Figure]:
     """Frame by frame in turn. Open3D is given millimetres, as its own examples do."""
-    config, pipeline = FusionConfig(), Pipeline(load_backend("passthrough"))
+    config, pipeline = FusionConfig(), Pipeline(load_backend("passthrough"), outputs=())
     fusion, grid, tensor = Fusion(config), new_grid(config.voxel_size), open3d.core.Tensor
     seconds = np.zeros(2)
     for frame in [frame.rectified() for frame in frames] * 2:

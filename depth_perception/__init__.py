@@ -7,17 +7,35 @@ if TYPE_CHECKING:
     from depth_perception.backends import load_backend
     from depth_perception.camera import Camera
     from depth_perception.frame import Detection, Estimate, Frame
+    from depth_perception.navigation.safety import SafetyState
     from depth_perception.pipeline import Pipeline
+    from depth_perception.problems import Cause, Problem
+    from depth_perception.result import Result
 
 __version__ = "0.1.0"
-__all__ = ["Camera", "Detection", "Estimate", "Frame", "Pipeline", "load_backend"]
+__all__ = [
+    "Camera",
+    "Cause",
+    "Detection",
+    "Estimate",
+    "Frame",
+    "Pipeline",
+    "Problem",
+    "Result",
+    "SafetyState",
+    "load_backend",
+]
 
 _HOMES = {
     "Camera": "camera",
+    "Cause": "problems",
     "Detection": "frame",
     "Estimate": "frame",
     "Frame": "frame",
     "Pipeline": "pipeline",
+    "Problem": "problems",
+    "Result": "result",
+    "SafetyState": "navigation.safety",
     "load_backend": "backends",
 }
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -9,7 +10,6 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
-import cv2
 from tqdm import tqdm
 
 from depth_perception.backends.registry import default_backend, load_configured
@@ -18,7 +18,7 @@ from depth_perception.errors import InputError
 from depth_perception.frame import Estimate
 from depth_perception.io.recordings import Entry, Recording, Sample
 from depth_perception.pipeline import Pipeline
-from depth_perception.result import Result
+from depth_perception.result import OutputGroup, Result
 from depth_perception.utils.cores import useful_threads
 
 Given = TypeVar("Given")
@@ -36,6 +36,14 @@ class Processed:
     """What the backend took."""
 
 
+def share_cores(recording: Recording, threads: int) -> tuple[int, int]:
+    """How many frames run side by side, and the threads of each. `threads` of 0 leaves it open."""
+    cores = useful_threads()
+    if recording.is_endless or (recording.length or math.inf) < _FRAMES_WORTH_A_WORKER:
+        return 1, threads or cores
+    return max(cores // (threads or 1), 1), threads or 1
+
+
 class Batch:
     """Frames run side by side on a thread each, which yields more than splitting one frame."""
 
@@ -47,10 +55,7 @@ class Batch:
         scoped: Mapping[str, object],
     ) -> None:
         self._recording = recording
-        cores = useful_threads()
-        is_short = recording.is_endless or (recording.length or 1e9) < _FRAMES_WORTH_A_WORKER
-        self.threads = config.threads or (cores if is_short else 1)
-        self._workers = 1 if is_short else max(cores // self.threads, 1)
+        self._workers, self.threads = share_cores(recording, config.threads)
         name = config.backend or default_backend(has_depth)
         config = dataclasses.replace(config, backend=name, threads=self.threads)
         self.backend = load_configured(config, {**scoped, "streams": self._workers})
@@ -59,9 +64,6 @@ class Batch:
                 f"{recording.path} has no depth, which {name} needs: for colour alone use mono"
             )
         self.skipped = 0
-        if self._workers > 1:
-            # Every core has a frame of its own, so OpenCV's pool would only spin.
-            cv2.setNumThreads(1)
 
     def run(
         self,
@@ -69,9 +71,9 @@ class Batch:
         config: PipelineConfig,
         work: Callable[[Processed], Made],
         prepare: Callable[[int, Sample], Sample] = lambda index, sample: sample,
-        in_order: Callable[[Result], object] = lambda result: None,
+        outputs: Iterable[OutputGroup] = (),
     ) -> Iterator[Made]:
-        """`prepare` and `work` run in parallel; `in_order` reads what depends on earlier frames.
+        """`prepare`, the backend and `work` run in parallel, and the pipeline in frame order.
 
         Frames that cannot be read are skipped and counted.
         """
@@ -93,23 +95,28 @@ class Batch:
             except InputError as error:
                 return error
 
-        def followed(pool: Executor) -> Iterator[Processed]:
-            pipeline = Pipeline(self.backend, config, self._recording.transform)
+        def processed(pool: Executor) -> Iterator[Processed]:
+            pipeline = Pipeline(
+                self.backend,
+                config,
+                self._recording.transform,
+                # A base_frame that the recording's TF lacks is worth a note, whatever is saved.
+                outputs=[*outputs, OutputGroup.NAVIGATION] if config.base_frame else outputs,
+                clock=time.time_ns if self._recording.is_endless else None,
+            )
             numbered = enumerate(itertools.islice(entries, limit))
             for outcome in self._readable(
                 _in_order(pool, estimate, numbered, self._workers), limit
             ):
                 index, name, sample, made, seconds = outcome
-                in_order(result := pipeline.follow(sample.frame, made))
+                result = pipeline(sample.frame, made)
                 if config.base_frame and result.surroundings.ground is None:
-                    self._recording.note_once(
-                        "some frames have no floor", result.surroundings.stop_reason
-                    )
+                    self._recording.note_once("some frames have no floor", result.safety.problem)
                 yield Processed(index, name, sample, result, seconds)
 
         limit = self._recording.config.max_frames or None
         with ThreadPoolExecutor(self._workers) as pool:
-            yield from _in_order(pool, work, followed(pool), self._workers)
+            yield from _in_order(pool, work, processed(pool), self._workers)
 
     def _readable(
         self, outcomes: Iterable[Given | InputError], limit: int | None

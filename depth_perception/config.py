@@ -91,6 +91,12 @@ class CorridorConfig:
     max_unknown: float = option(
         0.25, "The robot stops when more of the lane's pixels are unknown.", (0.0, 0.99)
     )
+    stop_distance: float = option(
+        0.5,
+        "The safety state is stop with an obstacle this near in the lane, metres. "
+        "Nav2 goes by its own polygons.",
+        (0.0, 50.0),
+    )
 
 
 @dataclass(frozen=True)
@@ -117,7 +123,26 @@ class ObjectConfig:
 
 
 @dataclass(frozen=True)
-class PipelineConfig(MountConfig):
+class StreamConfig:
+    """When a camera's stream no longer shows the present."""
+
+    stale_after: float = option(
+        0.5, "Seconds of a frame's age, or without a result, that stop the robot.", (0.05, 600.0)
+    )
+    check_stamps: bool = option(
+        True,
+        "Take a frame's age from its stamp. Turn it off only for a camera whose stamps are zero "
+        "or on a clock of its own; a delay before the node is then not noticed.",
+    )
+    frozen_after: float = option(
+        2.0,
+        "Seconds without a new image that stop the robot; 0 for a simulator without noise.",
+        (0.0, 3600.0),
+    )
+
+
+@dataclass(frozen=True)
+class PipelineConfig(StreamConfig, MountConfig):
     """What becomes of an estimate."""
 
     depth_encoding: str = option(
@@ -204,14 +229,6 @@ class NodeConfig(PipelineConfig, CameraConfig, BackendConfig):
     )
     input_timeout: float = option(
         1.0, "Seconds without an image that count as a fault.", (0.05, 600.0)
-    )
-    stale_after: float = option(
-        0.5, "Seconds without a result after which the guard stops the robot.", (0.05, 600.0)
-    )
-    frozen_after: float = option(
-        2.0,
-        "Seconds of identical images that stop the robot, with a warning; 0 for a simulator without noise.",
-        (0.0, 3600.0),
     )
 
 

@@ -14,6 +14,7 @@ from depth_perception.camera import Camera
 from depth_perception.camera.rectification import rectifier
 from depth_perception.errors import BackendError, InputError
 from depth_perception.geometry.units import clean_metres
+from depth_perception.problems import Cause, Problem
 from depth_perception.utils.arrays import Array, Bytes, Floats, Mask
 
 Field = TypeVar("Field")
@@ -42,12 +43,18 @@ class Detection:
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """One moment of one camera. Every image has the camera's size.
+    """One moment of one camera. Every image has the camera's size, (H, W).
 
-    rgb: HxWx3 uint8. depth: HxW metres along z, aligned to `rgb`; 0 and NaN mean unknown.
-    pose: 4x4 camera-to-world, optical axes. distrust: HxW, true where `depth` is not to be used.
-    anchor_points: Nx3 metres in the optical frame, measured by another sensor, such as a lidar.
-    detections: boxes in `rgb`, to be given distances.
+    Attributes:
+        camera: The intrinsics, with any distortion.
+        rgb: (H, W, 3) uint8.
+        depth: (H, W) float metres along z, aligned to `rgb`. 0 and NaN mean unknown.
+        stamp_ns: When it was taken. A frame with none is not filtered or tracked over time.
+        pose: (4, 4) world_from_optical, metres.
+        distrust: (H, W) bool, true where `depth` is not to be used.
+        frame_id: The name of the optical frame: x right, y down, z forward.
+        anchor_points: (N, 3) metres in the optical frame, from another sensor such as a lidar.
+        detections: Boxes in `rgb`, to be given distances.
     """
 
     camera: Camera
@@ -146,7 +153,7 @@ class Estimate:
     """Which pixels came from the sensor."""
     sigma = _LazyField["Floats | None"]()
     """Standard deviation of log depth."""
-    problem = _LazyField["str | None"]()
+    problem = _LazyField["Problem | None"]()
     """Why the frame could not be judged."""
     warning = _LazyField["str | None"]()
     """Why a backend did less than usual with a frame that it could judge."""
@@ -189,7 +196,7 @@ class Estimate:
         return self.updated(measured=Lazy(lambda: np.zeros(self.camera.shape, bool)), **fields)
 
     def refused(self, problem: str) -> Estimate:
-        """With all depth unknown, for this reason."""
+        """A copy with all depth unknown. `problem` is a `Problem`, or plain text."""
         depth, sigma = np.full((2, *self.camera.shape), np.nan, np.float32)
         return self.guessed(depth=depth, sigma=sigma, problem=problem)
 
@@ -218,6 +225,8 @@ class Estimate:
         self._fields = {**self._fields, **fields}
         for name in fields.keys() & _IMAGE_TYPES.keys():
             self._fields[name] = _conformed(name, fields[name], self.camera)
+        if "problem" in fields:
+            self._fields["problem"] = _as_problem(fields["problem"])
         self._confidence = None
 
 
@@ -243,6 +252,15 @@ def _conformed(name: str, given: Any, camera: Camera) -> Any:
             f"it must be {np.dtype(dtype)} of the image's shape, {camera.shape}"
         )
     return np.ascontiguousarray(image, dtype)
+
+
+def _as_problem(given: Any) -> Any:
+    """A stage may give plain text."""
+    if isinstance(given, Lazy):
+        return Lazy(lambda: _as_problem(given.get()))
+    if not given:
+        return None
+    return given if isinstance(given, Problem) else Problem(Cause.NO_DEPTH, given)
 
 
 def _trusted_depth(frame: Frame) -> Floats:

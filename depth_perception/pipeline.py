@@ -1,30 +1,53 @@
 """The path of one frame, shared by the node, the command line and the Python API."""
 
-import functools
+import dataclasses
 import itertools
+import time
+from collections.abc import Callable, Iterable, Sequence
 
 from depth_perception.backends import Backend
 from depth_perception.camera import Camera
 from depth_perception.config import PipelineConfig
-from depth_perception.filters.scale import ScaleAnchor
+from depth_perception.errors import ConfigError
+from depth_perception.filters.scale import Scale, ScaleFilter, apply_scale, measure_scale
 from depth_perception.filters.temporal import TemporalFilter
-from depth_perception.frame import Estimate, Frame, Lazy
+from depth_perception.frame import Detection, Estimate, Frame
 from depth_perception.geometry.poses import TransformLookup
 from depth_perception.ground.estimator import GroundPlaneEstimator
+from depth_perception.ground.pose import GroundPose
 from depth_perception.ground.tracker import GroundTracker
+from depth_perception.navigation.freeze_detector import FreezeDetector
+from depth_perception.navigation.obstacles import Obstacles, detect_obstacles
+from depth_perception.navigation.outputs import NavigationOutputs
 from depth_perception.navigation.robot_body import RobotBody
-from depth_perception.objects.finder import ObjectFinder
-from depth_perception.result import Result
-from depth_perception.utils.options import build
+from depth_perception.navigation.safety import assess_safety, frozen_stream, late_frame
+from depth_perception.objects import FoundObject
+from depth_perception.objects.finder import find_objects, uses_labels
+from depth_perception.objects.tracking import ObjectTracker
+from depth_perception.problems import Problem
+from depth_perception.result import OutputGroup, Result
+from depth_perception.utils.options import build, suggest
 
 _LONGEST_GAP_NS = 2 * 10**9
 
 
 class Pipeline:
-    """Runs a backend over a stream of frames, and owns all that is kept between them.
+    """Runs a backend over one camera's frames, in order, and owns all that is kept between them.
 
-    Give a `PipelineConfig`, or options by their dotted names: `**{"cloud.decimation": 1}`.
-    `lookup` answers for TF, where `base_frame` is set.
+    Args:
+        backend: From `load_backend`. It may be replaced between frames, and tracks go on.
+        config: The settings. Or give them as keywords: `**{"cloud.decimation": 1}`.
+        lookup: Answers for TF where `base_frame` is set. `lookup(target, source, stamp_ns)` gives
+            the (4, 4) target_from_source in metres, or raises `TransformError`.
+        outputs: Any of "depth", "navigation" and "objects". What is left out costs nothing.
+        clock: For a live camera: nanoseconds now on the stamps' clock, such as `time.time_ns`.
+            Without it the frames are taken to be recorded, and none is late.
+        freeze_detector: The one of the pipeline that this one replaces, on the same camera.
+
+    Example:
+        >>> pipeline = Pipeline(load_backend("mono"), camera_height=0.3, clock=time.time_ns)
+        >>> result = pipeline(Frame(camera, rgb, stamp_ns=time.time_ns()))
+        >>> result.safety.go, result.scan, result.objects
     """
 
     def __init__(
@@ -32,63 +55,170 @@ class Pipeline:
         backend: Backend,
         config: PipelineConfig | None = None,
         lookup: TransformLookup | None = None,
+        *,
+        outputs: Iterable[OutputGroup | str] = tuple(OutputGroup),
+        clock: Callable[[], int] | None = None,
+        freeze_detector: FreezeDetector | None = None,
         **options: object,
     ) -> None:
         if isinstance(backend, str):
             raise TypeError(f"give load_backend({backend!r}), not the name")
         if config is not None and options:
             raise TypeError("give a config or options, not both")
-        self.backend, self._lookup = backend, lookup
+        self.backend = backend
         self.config = config or build(PipelineConfig, options)
+        self.select_outputs(outputs)
+        self._lookup, self._clock = lookup, clock
         self._body = RobotBody(self.config.robot)
+        self._freeze_detector = freeze_detector or FreezeDetector()
         self._track_numbers = itertools.count(1)
-        self.reset()
+        self._restart_tracking()
 
-    def __call__(self, frame: Frame) -> Result:
-        return self.follow(frame, self.backend(frame))
+    def __call__(self, frame: Frame, estimate: Estimate | None = None) -> Result:
+        """Process the next frame. Give its `estimate` if the backend has made that already."""
+        started_s, config = time.monotonic(), self.config
+        now_s, unchanged_s = self._advance(frame), self.observe(frame)
+        robot = self._body.in_image(frame.camera)
 
-    def follow(self, frame: Frame, estimate: Estimate) -> Result:
-        """The steps after the backend, for estimates that were made ahead, in parallel."""
-        now_s = self._advance(frame)
-        is_monocular = not (
-            self.backend.uses_depth or (frame.depth is not None and estimate.measured.any())
-        )
-        ground_estimator = GroundPlaneEstimator(
-            frame,
-            estimate,
-            is_monocular,
-            self._body.in_image(frame.camera),
-            self.config,
-            self._lookup,
-        )
-        scale = None
+        estimate = estimate or self.backend(frame)
+        is_monocular = self._is_monocular(frame, estimate)
+        floor = GroundPlaneEstimator(frame, estimate, is_monocular, robot, config, self._lookup)
+
+        scale = Scale()
         if is_monocular:
-            estimate, scale = self._anchor(frame, estimate, ground_estimator, now_s)
-            if self.config.steady and frame.stamp_ns and estimate.rgb is not None:
-                estimate = estimate.updated(depth=self._steady(estimate.depth, estimate.rgb))
-        ground = Lazy(
-            functools.partial(self._ground, ground_estimator, scale.factor if scale else 1.0, now_s)
+            scale = self._update_scale(floor, now_s)
+            estimate = self._filter(frame, apply_scale(estimate, scale))
+
+        ground = obstacles = objects = navigation = None
+        if self._needs_obstacles(frame, is_monocular):
+            ground = self._ground_tracker.update(floor, scale.factor, now_s)
+            obstacles = self._detect_obstacles(floor, estimate, ground, scale)
+
+        if OutputGroup.OBJECTS in self._outputs:
+            objects = self._track_objects(frame, estimate, None if is_monocular else obstacles)
+
+        stream_problem = frozen_stream(unchanged_s, config) or self._late(frame, started_s)
+        if OutputGroup.NAVIGATION in self._outputs:
+            assert ground is not None and obstacles is not None
+            present = stream_problem or obstacles
+            navigation = NavigationOutputs(
+                assess_safety(present, scale, is_monocular, config),
+                ground if isinstance(ground, GroundPose) else None,
+                present if isinstance(present, Obstacles) else None,
+                estimate.camera,
+                config,
+            )
+
+        return Result(
+            frame, estimate, config, is_monocular, scale, robot, stream_problem, navigation, objects
         )
-        find_objects = functools.partial(self._objects, now_s=now_s)
-        return Result(frame, estimate, self.config, scale, ground, self._body, find_objects)
+
+    def select_outputs(self, outputs: Iterable[OutputGroup | str]) -> None:
+        """Choose what the results of the next frames hold."""
+        chosen = set()
+        for output in [outputs] if isinstance(outputs, str) else outputs:
+            try:
+                chosen.add(OutputGroup(output))
+            except ValueError:
+                known = (group.value for group in OutputGroup)
+                raise ConfigError(
+                    f"outputs has {output!r}: {suggest(str(output), known)}"
+                ) from None
+        self._outputs = chosen
+
+    def observe(self, frame: Frame) -> float:
+        """Seconds since the camera's last new image. Call it for frames that are not processed."""
+        if self._clock is not None:
+            # A frozen driver may repeat its stamp too, and simulated time may stand still.
+            return self._freeze_detector.update(frame, time.monotonic())
+        return self._freeze_detector.update(frame, frame.stamp_ns / 1e9) if frame.stamp_ns else 0.0
+
+    def add_detections(self, result: Result, detections: Sequence[Detection]) -> Result:
+        """The objects step alone, for boxes that come after their frame's result.
+
+        Call it in frame order, on a pipeline whose `outputs` leave out "objects".
+        """
+        frame = dataclasses.replace(result.frame, detections=detections)
+        objects = self._track_objects(frame, result.estimate, None)
+        return dataclasses.replace(result, frame=frame, _objects=objects)
 
     def reset(self) -> None:
         """Forget the frames so far."""
-        self._anchor = ScaleAnchor(self.config.anchor)
-        self._steady = TemporalFilter()
-        self._ground = GroundTracker()
-        self._objects = ObjectFinder(self.config.objects, self._track_numbers)
-        self._before: tuple[Camera, int] | None = None
+        self._freeze_detector = FreezeDetector()
+        self._restart_tracking()
+
+    def _restart_tracking(self) -> None:
+        self._scale_filter = ScaleFilter(self.config.anchor)
+        self._temporal_filter = TemporalFilter()
+        self._ground_tracker = GroundTracker()
+        self._object_tracker = ObjectTracker(self._track_numbers)
+        self._previous: tuple[Camera, int] | None = None
 
     def _advance(self, frame: Frame) -> float:
-        """The frame's time in seconds. It starts afresh unless the frame follows the one before."""
-        stamp_ns, before = frame.stamp_ns or 0, self._before
-        if not (
-            before
-            and before[1]
-            and before[0] == frame.camera
-            and 0 < stamp_ns - before[1] <= _LONGEST_GAP_NS
-        ):
-            self.reset()
-        self._before = (frame.camera, stamp_ns)
+        """The frame's time in seconds. All starts afresh unless it follows the frame before."""
+        stamp_ns = frame.stamp_ns or 0
+        camera, previous_ns = self._previous or (None, 0)
+        is_next = previous_ns and 0 < stamp_ns - previous_ns <= _LONGEST_GAP_NS
+        if not (is_next and camera == frame.camera):
+            self._restart_tracking()
+        self._previous = (frame.camera, stamp_ns)
         return stamp_ns / 1e9
+
+    def _is_monocular(self, frame: Frame, estimate: Estimate) -> bool:
+        # A backend of relative depth is fitted to a sensor's depth, where the frame has that.
+        return not (
+            self.backend.uses_depth or (frame.depth is not None and estimate.measured.any())
+        )
+
+    def _update_scale(self, floor: GroundPlaneEstimator, now_s: float) -> Scale:
+        measurement = None
+        if self.config.anchor.enabled:
+            measurement = measure_scale(floor)
+        return self._scale_filter.update(measurement, floor.estimate.relative is not None, now_s)
+
+    def _filter(self, frame: Frame, estimate: Estimate) -> Estimate:
+        if not (self.config.steady and frame.stamp_ns) or estimate.rgb is None:
+            return estimate
+        return estimate.updated(depth=self._temporal_filter.update(estimate.depth, estimate.rgb))
+
+    def _needs_obstacles(self, frame: Frame, is_monocular: bool) -> bool:
+        """With a sensor, objects include whatever stands on the floor."""
+        return OutputGroup.NAVIGATION in self._outputs or (
+            OutputGroup.OBJECTS in self._outputs
+            and not is_monocular
+            and uses_labels(frame, self.config.objects)
+        )
+
+    def _detect_obstacles(
+        self,
+        floor: GroundPlaneEstimator,
+        estimate: Estimate,
+        ground: GroundPose | Problem,
+        scale: Scale,
+    ) -> Obstacles | Problem:
+        if estimate.problem is not None:
+            return estimate.problem
+        if isinstance(ground, Problem):
+            return ground
+        return detect_obstacles(
+            estimate,
+            ground,
+            floor.robot,
+            self._body,
+            self.config.obstacles,
+            is_monocular=floor.is_monocular,
+            is_anchored=scale.is_recent,
+        )
+
+    def _track_objects(
+        self, frame: Frame, estimate: Estimate, measured: Obstacles | Problem | None
+    ) -> list[FoundObject]:
+        rays = measured.classification if isinstance(measured, Obstacles) else None
+        robot = self._body.in_image(frame.camera)
+        found = find_objects(frame, estimate, robot, rays, self.config.objects)
+        return self._object_tracker.update(found, (frame.stamp_ns or 0) / 1e9)
+
+    def _late(self, frame: Frame, started_s: float) -> Problem | None:
+        if self._clock is None:
+            return None
+        return late_frame(frame.stamp_ns, self._clock(), time.monotonic() - started_s, self.config)

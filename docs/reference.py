@@ -46,6 +46,7 @@ _DIAGNOSTICS = """\
 | `frames_received`, `frames_published` | Since the start. |
 | `frames_dropped` | Passed over for a newer frame. |
 | `frames_lost` | Sent by the camera, and never received. |
+| `safety` | What the guard says: `go`, or `stop` and its [cause](nav2.md#go-or-stop). |
 | `scale`, `scale_anchor`, `floor` | The scale correction, its source and age, and the camera's height. |
 """
 
@@ -65,8 +66,9 @@ def page() -> str:
 {_INPUTS}
 ## Published
 
-Every output has its input's stamp. Images and clouds are in the optical frame; `~/scan` and
-`~/nearest` are in `<optical frame>_level`. An output with no subscriber is not computed.
+Every output has its input's stamp, except [the guard's own stops](nav2.md#the-guard). Images and
+clouds are in the optical frame; `~/scan` and `~/nearest` are in `<optical frame>_level`. An output
+with no subscriber is not computed.
 
 | topic | type | |
 |---|---|---|

@@ -45,13 +45,17 @@ def run(data: Path) -> Iterator[Figure]:
         )
 
     alone, steadied = (
-        float(np.mean([_flicker(Pipeline(mono, steady=steady), room) for room in rooms[::5]]))
+        float(
+            np.mean(
+                [_flicker(Pipeline(mono, outputs=(), steady=steady), room) for room in rooms[::5]]
+            )
+        )
         for steady in (False, True)
     )
     yield Figure("flicker on a still, noisy scene, frame by frame", 100 * alone, "%")
     yield Figure("steadied, that is lower by", alone / steadied, "x", at_least=2)
     steady, depth = TemporalFilter(), mono(rooms[0]).depth
-    times = side_by_side({"steadying": lambda: steady(depth, rooms[0].rgb)})
+    times = side_by_side({"steadying": lambda: steady.update(depth, rooms[0].rgb)})
     yield Figure("steadying a 640x480 frame", times["steadying"], "ms")
 
 

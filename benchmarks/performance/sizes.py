@@ -49,17 +49,17 @@ def _backend_times(name: str, options: Options, frames: Mapping[Size, Frame]) ->
 
 
 def _output_times(name: str, frames: Mapping[Size, Frame]) -> Iterator[Figure]:
-    """What each output adds to a result that is there."""
+    """What each output adds to an estimate that is there, with the pipeline's steps that it needs."""
     backend = load_backend(name, threads=1)
     spent: dict[str, dict[Size, list[float]]] = {
         output.topic: {size: [] for size in frames} for output in OUTPUTS
     }
     for size, frame in frames.items():
         for _ in range(7):
-            result = Pipeline(backend)(suited(frame, backend))
+            estimate = backend(given := suited(frame, backend))
             for output in OUTPUTS:
-                start = time.perf_counter()
-                output.build(result)
+                pipeline, start = Pipeline(backend, outputs=[output.group]), time.perf_counter()
+                output.build(pipeline(given, estimate))
                 spent[output.topic][size].append(1000 * (time.perf_counter() - start))
     for topic, samples in spent.items():
         times = {size: float(np.median(each)) for size, each in samples.items()}

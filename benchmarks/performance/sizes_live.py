@@ -103,7 +103,7 @@ def _node_ms(listener: Listener, pid: int, topic: str, seconds: float) -> float:
 
 
 def _pipeline_ms(backend: Backend, frame: Frame, count: int = 30) -> float:
-    pipeline, start = Pipeline(backend), 0.0
+    pipeline, start = Pipeline(backend, outputs=()), 0.0
     for index in range(count + 1):
         stamped = Frame(frame.camera, frame.rgb, frame.depth, stamp_ns=(index + 1) * 10**8)
         assert pipeline(stamped).points.size

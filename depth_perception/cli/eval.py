@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from depth_perception.cli.flags import add_backend_option_flag, add_flags, add_out_flags, read_flags
 from depth_perception.cli.notes import print_warnings
+from depth_perception.cli.threads import limit_opencv_threads
 from depth_perception.config import BackendConfig, RuntimeConfig, SourceConfig
 from depth_perception.errors import ConfigError, needs_extra
 from depth_perception.evaluation.config import ScoringConfig
@@ -130,6 +131,7 @@ def _recorded(
         )
     results = []
     with open_recording(arguments.input, config, usual_split="test") as recording:
+        limit_opencv_threads(recording, config.threads)
         for choice, names in known.items():
             name, _, weights = choice.partition("=")
             backend = BackendConfig(config.device, config.runtime, config.threads, name, weights)

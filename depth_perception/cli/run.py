@@ -6,11 +6,12 @@ from pathlib import Path
 
 from depth_perception.cli.flags import add_backend_option_flag, add_flags, add_out_flags, read_flags
 from depth_perception.cli.notes import print_warnings
+from depth_perception.cli.threads import limit_opencv_threads
 from depth_perception.config import BackendConfig, PipelineConfig, SourceConfig
 from depth_perception.errors import ConfigError
 from depth_perception.utils.options import suggest
 
-KINDS = ("depth", "cloud", "objects", "preview", "video", "bag")
+KINDS = ("depth", "cloud", "objects", "safety", "preview", "video", "bag")
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     with open_recording(arguments.input, config) as recording:
         protect_input(recording.path, out)
+        limit_opencv_threads(recording, config.threads)
         batch = Batch(recording, config, recording.has_depth, dict(arguments.set))
         uses_depth = batch.backend.uses_depth
         entries = recording.entries(with_depth=uses_depth, depth_leads=uses_depth)
@@ -61,15 +63,17 @@ def run(arguments: argparse.Namespace) -> None:
                     entries,
                     config,
                     lambda each: (each, writer.save(each.index, each.name, each.result)),
-                    in_order=writer.read_in_order,
+                    outputs=writer.outputs,
                 ):
                     append()
                     if problem := frame.result.estimate.problem:
                         recording.note(f"some frames could not be judged: {problem}")
                     if warning := frame.result.estimate.warning:
                         recording.note(f"in some frames {warning}")
-                    if writer.frames == 1 and (doubt := frame.sample.frame.camera.warning):
-                        recording.note(doubt)
+                    if problem := frame.result.stream_problem:
+                        recording.note_once("some frames would stop a robot", problem)
+                    if writer.frames == 1 and (warning := frame.sample.frame.camera.warning):
+                        recording.note(warning)
             except KeyboardInterrupt:
                 # That is how a webcam's recording ends.
                 if not recording.is_endless:

@@ -22,8 +22,8 @@ class TemporalFilter:
     def __init__(self) -> None:
         self._picture: Array | None = None
 
-    def __call__(self, depth: Floats, rgb: Bytes) -> Floats:
-        """HxW metres and their HxWx3 picture to steadier metres."""
+    def update(self, depth: Floats, rgb: Bytes) -> Floats:
+        """(H, W) metres and their (H, W, 3) uint8 image to (H, W) filtered metres."""
         height, width = depth.shape
         size = max(max(height, width) / _CELLS, 1)
         picture = downsample(rgb, max(round(width / size), 1), max(round(height / size), 1))

@@ -63,17 +63,6 @@ def fit_floor(
     return Plane(up, height, inliers.reshape(depth.shape)) if up @ expected_up > limits[0] else None
 
 
-def level_pose(up: Floats, height: float) -> Floats:
-    """floor_from_optical: z is `up`, the origin lies under the camera, and x is where it faces."""
-    # A camera that looks straight down faces the top of its image.
-    facing = np.array([0.0, 0, 1]) if abs(up[2]) < 0.99 else np.array([0.0, -1, 0])
-    forward = facing - (facing @ up) * up
-    forward /= np.linalg.norm(forward)
-    pose = np.eye(4)
-    pose[:3, :3], pose[2, 3] = (forward, np.cross(up, forward), up), height
-    return pose
-
-
 @functools.lru_cache(maxsize=4)
 def _rays(camera: Camera) -> tuple[Floats, Floats]:
     x, y = np.meshgrid(*camera.slopes())

@@ -1,4 +1,4 @@
-"""A survey as points that mark a costmap, and points that clear it. All are Nx3, in the optical frame."""
+"""Classified rays as points that mark or clear a costmap: (N, 3) metres in the optical frame."""
 
 import numpy as np
 
@@ -10,28 +10,30 @@ _CLEARING_STEP_RAD = 0.019
 _RIM = 3
 
 
-def obstacle_points(survey: RayClassification, voxel_size: float) -> Floats:
+def obstacle_points(classification: RayClassification, voxel_size: float) -> Floats:
     """One real point for each level voxel that holds any."""
-    rays = survey.rays
+    rays = classification.rays
     return _thin(
-        survey.state,
-        survey.depth,
+        classification.state,
+        classification.depth,
         rays.x,
         rays.y,
         rays.forward,
         rays.left,
         rays.up,
-        survey.height,
+        classification.height,
         voxel_size,
     )
 
 
-def clearing_points(survey: RayClassification, drops: Floats) -> Floats:
+def clearing_points(classification: RayClassification, drops: Floats) -> Floats:
     """The far ends of rays through free space, about a degree apart; none passes over a drop's edge."""
-    rays, padded = survey.rays, np.pad(drops, 1, constant_values=np.inf)
+    rays, padded = classification.rays, np.pad(drops, 1, constant_values=np.inf)
     beside_a_drop = np.minimum(drops, np.minimum(padded[2:], padded[:-2]))
     step = min(max(round(_CLEARING_STEP_RAD * (len(rays.x) - 1) / (np.ptp(rays.x) or 1)), 1), 3)
-    return _ray_ends(survey.free, rays.x, rays.y, rays.reach, rays.beam, beside_a_drop, step)
+    return _ray_ends(
+        classification.free, rays.x, rays.y, rays.reach, rays.beam, beside_a_drop, step
+    )
 
 
 @kernel

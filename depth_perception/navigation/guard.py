@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from depth_perception.geometry.poses import transform_points
-from depth_perception.ground.estimator import GroundPose
+from depth_perception.ground.pose import GroundPose
 from depth_perception.utils.arrays import Floats
 
 HEIGHTS = (0.1, 0.2, 0.3, 0.4)

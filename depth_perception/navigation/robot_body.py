@@ -34,7 +34,7 @@ class RobotBody:
 
     def in_image(self, camera: Camera) -> Mask:
         """The mask, which was drawn on `camera`'s own image, as it lies on the rectified one."""
-        if camera not in self._masks:
+        if (mask := self._masks.get(camera)) is None:
             mask = np.zeros(camera.shape, bool)
             if self._picture is not None:
                 if not camera.has_aspect_of(*self._picture.shape[::-1]):
@@ -43,8 +43,9 @@ class RobotBody:
                         f"{camera.width}x{camera.height} image"
                     )
                 mask = resize_nearest(self._picture, camera)
-            self._masks = {camera: rectifier(camera).nearest(mask)}
-        return self._masks[camera]
+            mask = rectifier(camera).nearest(mask)
+            self._masks = {camera: mask}
+        return mask
 
     def in_boxes(
         self, depth: Floats, x: Floats, y: Floats, base_from_optical: Floats

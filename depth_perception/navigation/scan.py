@@ -1,4 +1,4 @@
-"""A survey seen from above: a laser scan, and the corridor ahead."""
+"""Classified rays seen from above: a laser scan, and the corridor ahead."""
 
 from dataclasses import dataclass
 
@@ -35,35 +35,45 @@ class Scan:
         return self.angle_min + self.angle_increment * np.arange(len(self.ranges))
 
 
-def drop_ranges(survey: RayClassification) -> Floats:
+def drop_ranges(classification: RayClassification) -> Floats:
     """For each beam the range at which the floor ends, or +inf."""
     return _drop_ranges(
-        survey.state, survey.depth, survey.rays.reach, survey.rays.beam, survey.rays.beams
+        classification.state,
+        classification.depth,
+        classification.rays.reach,
+        classification.rays.beam,
+        classification.rays.beams,
     )
 
 
-def mark_ranges(survey: RayClassification, drops: Floats) -> Floats:
+def mark_ranges(classification: RayClassification, drops: Floats) -> Floats:
     """For each beam the range of its nearest obstacle or drop; +inf for none, -inf for too close."""
-    rays = survey.rays
+    rays = classification.rays
     return np.minimum(
         _mark_ranges(
-            survey.state,
-            survey.conservative_depth,
+            classification.state,
+            classification.conservative_depth,
             rays.reach,
             rays.beam,
             rays.beams,
-            survey.depth_noise,
+            classification.depth_noise,
         ),
         drops,
     )
 
 
-def rays_to_scan(survey: RayClassification, marks: Floats, config: ObstacleConfig) -> Scan:
+def rays_to_scan(classification: RayClassification, marks: Floats, config: ObstacleConfig) -> Scan:
     """A beam with no mark is +inf only if it is known to be free all the way; otherwise NaN."""
-    rays = survey.rays
-    limits = np.array([survey.height, config.max_height, config.max_range], np.float32)
+    rays = classification.rays
+    limits = np.array([classification.height, config.max_height, config.max_range], np.float32)
     in_view, known_to = _beam_reaches(
-        survey.state, survey.free, rays.up, rays.reach, rays.beam, rays.beams, limits
+        classification.state,
+        classification.free,
+        rays.up,
+        rays.reach,
+        rays.beam,
+        rays.beams,
+        limits,
     )
     # A camera that looks down sees only so far, and the scan claims no more.
     range_max = max(min(config.max_range, float(np.median(in_view))), 2 * config.min_range)
@@ -74,16 +84,16 @@ def rays_to_scan(survey: RayClassification, marks: Floats, config: ObstacleConfi
 
 
 def unknown_share(
-    survey: RayClassification, corridor: CorridorConfig, config: ObstacleConfig
+    classification: RayClassification, corridor: CorridorConfig, config: ObstacleConfig
 ) -> float:
     """Of the rays that run down the corridor, the share that vouch for nothing; 1 if there are none."""
-    rays, some = survey.rays, np.s_[::2, ::2]
+    rays, some = classification.rays, np.s_[::2, ::2]
     limits = np.array(
-        [survey.height, config.max_height, corridor.length, corridor.width / 2], np.float32
+        [classification.height, config.max_height, corridor.length, corridor.width / 2], np.float32
     )
     return _unknown_share(
-        survey.state[some],
-        survey.free[some],
+        classification.state[some],
+        classification.free[some],
         rays.forward[some],
         rays.left[some],
         rays.up[some],

@@ -7,18 +7,28 @@ import numpy as np
 from depth_perception.frame import Detection, Estimate
 from depth_perception.objects.found import FoundObject, measure_instances
 from depth_perception.objects.instances import sigma_on
+from depth_perception.problems import Cause, Problem
 from depth_perception.utils.arrays import Floats, Mask
 
 _SAMPLES = 4000
 _FEWEST_PIXELS = 4
-_BIN = 0.04
-_OBJECT_DEPTH = 0.16
+# In log depth: the histogram's bins, and how far an object reaches on each side of its peak.
+_BIN, _OBJECT_DEPTH = 0.04, 0.16
+# The ring around a box that shows its background, as a share of the box's size.
 _MARGIN = 0.2
+# The weight of a pixel on the box's rim, where one in its middle has one more.
+_RIM_WEIGHT = 0.05
+# What a layer gains for filling the box, even if it goes on outside it.
+_FILL_BONUS = 0.2
 
 
 def object_in_box(detection: Detection, estimate: Estimate, robot: Mask) -> FoundObject:
     """Takes the layer of depth that fills the box's middle and is missing from just outside it."""
-    found, camera = FoundObject(detection.label, detection.box, detection.score), estimate.camera
+
+    def without_distance(problem: Problem) -> FoundObject:
+        return FoundObject(detection.label, detection.box, detection.score, problem=problem)
+
+    camera = estimate.camera
     left, top, right, bottom = detection.box
     is_box = all(map(math.isfinite, detection.box))
     if not (
@@ -26,8 +36,7 @@ def object_in_box(detection: Detection, estimate: Estimate, robot: Mask) -> Foun
         and max(left, 0) < min(right, camera.width)
         and max(top, 0) < min(bottom, camera.height)
     ):
-        found.problem = "its box is empty or outside the image"
-        return found
+        return without_distance(Problem(Cause.NO_DEPTH, "its box is empty or outside the image"))
     left, top, right, bottom = (
         max(left, 0),
         max(top, 0),
@@ -53,20 +62,19 @@ def object_in_box(detection: Detection, estimate: Estimate, robot: Mask) -> Foun
     known = np.isfinite(depth) & ~robot[grid]
     inside = (across >= 0) & (across <= 1) & (down >= 0) & (down <= 1)
     if np.count_nonzero(np.isneginf(depth) & inside) > np.count_nonzero(known & inside):
-        found.problem = "it is too close to measure"
-    elif np.count_nonzero(known & inside) < _FEWEST_PIXELS:
-        found.problem = estimate.problem or "its box holds no valid depth"
-    else:
-        centrality = 0.05 + np.sin(np.pi * across.clip(0, 1)) * np.sin(np.pi * down.clip(0, 1))
-        own = known & inside & _object_layer(depth, known & inside, known & ~inside, centrality)
-        x, y = camera.slopes()
-        cells = np.where(own, 0, -1).astype(np.int32)
-        found.place(
-            measure_instances(
-                cells, 1, depth, sigma_on(estimate, grid), x[grid[1]].copy(), y[grid[0]].copy()
-            )[0].tolist()
+        return without_distance(Problem(Cause.TOO_CLOSE, "it is too close to measure"))
+    if np.count_nonzero(known & inside) < _FEWEST_PIXELS:
+        return without_distance(
+            estimate.problem or Problem(Cause.NO_DEPTH, "its box holds no valid depth")
         )
-    return found
+    centrality = _RIM_WEIGHT + np.sin(np.pi * across.clip(0, 1)) * np.sin(np.pi * down.clip(0, 1))
+    own = known & inside & _object_layer(depth, known & inside, known & ~inside, centrality)
+    x, y = camera.slopes()
+    cells = np.where(own, 0, -1).astype(np.int32)
+    (measures,) = measure_instances(
+        cells, 1, depth, sigma_on(estimate, grid), x[grid[1]].copy(), y[grid[0]].copy()
+    ).tolist()
+    return FoundObject.from_measures(detection.label, detection.box, detection.score, measures)
 
 
 def _object_layer(depth: Floats, inside: Mask, outside: Mask, centrality: Floats) -> Mask:
@@ -78,6 +86,8 @@ def _object_layer(depth: Floats, inside: Mask, outside: Mask, centrality: Floats
     )
     beside = np.histogram(logs[outside], edges)[0] / max(np.count_nonzero(outside), 1)
     window = np.array([1, 2, 3, 2, 1])
-    evidence = np.convolve(within - beside, window)[2:-2] + 0.2 * np.convolve(within, window)[2:-2]
+    evidence = (
+        np.convolve(within - beside, window)[2:-2] + _FILL_BONUS * np.convolve(within, window)[2:-2]
+    )
     peak = int(np.argmax(np.where(within > 0, evidence, -np.inf)))
     return np.abs(logs - (edges[peak] + _BIN / 2)) < _OBJECT_DEPTH

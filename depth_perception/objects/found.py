@@ -4,17 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from depth_perception.problems import Problem
 from depth_perception.utils.arrays import Array, Floats, kernel
 
+Box = tuple[float, float, float, float]
 Triple = tuple[float, float, float]
 
 
-@dataclass
+@dataclass(frozen=True)
 class FoundObject:
     """Metres are in the optical frame. They are None, with a `problem`, where depth cannot say."""
 
     label: str
-    box: tuple[float, float, float, float]
+    box: Box
     """Left, top, right and bottom, in pixels of the rectified image."""
     score: float
     distance_m: float | None = None
@@ -26,15 +28,17 @@ class FoundObject:
     track_id: int | None = None
     closing_speed_mps: float | None = None
     """Positive when it comes nearer; None until it has been tracked for a moment."""
-    problem: str | None = None
+    problem: Problem | None = None
 
-    def place(self, measures: list[float]) -> "FoundObject":
-        """Take a row of `measure_instances`."""
+    @classmethod
+    def from_measures(
+        cls, label: str, box: Box, score: float, measures: list[float]
+    ) -> "FoundObject":
+        """`measures` is a row of `measure_instances`."""
         distance, sigma, left, top, near, right, bottom, far = measures[:8]
-        self.distance_m, self.distance_sigma_m = distance, sigma * distance
-        self.centre_m = ((left + right) / 2, (top + bottom) / 2, (near + far) / 2)
-        self.size_m = (right - left, bottom - top, far - near)
-        return self
+        centre = ((left + right) / 2, (top + bottom) / 2, (near + far) / 2)
+        size = (right - left, bottom - top, far - near)
+        return cls(label, box, score, distance, sigma * distance, centre, size)
 
 
 @kernel

@@ -24,8 +24,10 @@ class Instances:
     stride: int
 
 
-def find_instances(estimate: Estimate, robot: Mask, survey: RayClassification | None) -> Instances:
-    """With a `survey` of measured depth, whatever stands on the floor is an object, named or not."""
+def find_instances(
+    estimate: Estimate, robot: Mask, classification: RayClassification | None
+) -> Instances:
+    """With a `classification` of measured depth, whatever stands on the floor is an object, named or not."""
     stride = 2 * sample_stride(estimate.camera)
     grid = np.s_[::stride, ::stride]
     depth = np.ascontiguousarray(estimate.depth[grid])
@@ -36,8 +38,8 @@ def find_instances(estimate: Estimate, robot: Mask, survey: RayClassification | 
     rim[2:-2, 2:-2] = False
     kinds[rim & (kinds == classes.UNNAMED)] = 0
     fewest = np.full(len(classes.NAMES), max(_SMALLEST_NAMED_SHARE * depth.size, 4))
-    if survey is not None:
-        state = survey.state[::2, ::2]
+    if classification is not None:
+        state = classification.state[::2, ::2]
         kinds[(state == OBSTACLE) & ((labels == 0) | classes.FLOORS.take(labels))] = classes.UNNAMED
         kinds[state == ROBOT] = 0
         if estimate.labels is None:
@@ -65,7 +67,7 @@ def find_instances(estimate: Estimate, robot: Mask, survey: RayClassification | 
             min(right + stride / 2, size.width),
             min(bottom + stride / 2, size.height),
         )
-        objects.append(FoundObject(classes.NAMES[kind], box, score).place(row))
+        objects.append(FoundObject.from_measures(classes.NAMES[kind], box, score, row))
     return Instances(objects, cells, stride)
 
 

@@ -1,5 +1,6 @@
 """The same object from frame to frame, and how fast it comes."""
 
+import dataclasses
 import itertools
 import math
 from collections import deque
@@ -32,7 +33,7 @@ class _Track:
         return -sum((moment - middle) * distance for moment, distance in self.distances) / spread
 
 
-class Tracker:
+class ObjectTracker:
     """Matches the nearest pairs first. A class that flickers keeps its track, at a cost."""
 
     def __init__(self, numbers: Iterator[int] | None = None) -> None:
@@ -41,15 +42,16 @@ class Tracker:
         self._tracks: list[_Track] = []
         self._before_s = math.nan
 
-    def __call__(self, objects: list[FoundObject], now_s: float) -> list[FoundObject]:
-        """Give the objects their `track_id` and `closing_speed_mps`."""
+    def update(self, objects: list[FoundObject], now_s: float) -> list[FoundObject]:
+        """The objects with their `track_id` and `closing_speed_mps`, at the frame's time."""
         # A slow detector's tracks must outlive the time between its frames.
         patience = max(_FORGET_AFTER_S, 1.5 * (now_s - self._before_s))
         self._before_s = now_s
         self._tracks = [
             track for track in self._tracks if 0 < now_s - track.distances[-1][0] <= patience
         ]
-        placed = [each for each in objects if each.centre_m is not None]
+        indices = [index for index, each in enumerate(objects) if each.centre_m is not None]
+        placed, tracked = [objects[index] for index in indices], list(objects)
         matches: dict[int, _Track] = {}
         taken = set()
         for index, position in self._candidates(placed, now_s):
@@ -63,8 +65,10 @@ class Tracker:
             track.distances.append((now_s, found.distance_m or 0.0))
             while len(track.distances) > 2 and now_s - track.distances[0][0] > _SPEED_WINDOW_S:
                 track.distances.popleft()
-            found.track_id, found.closing_speed_mps = track.number, track.closing_speed()
-        return objects
+            tracked[indices[index]] = dataclasses.replace(
+                found, track_id=track.number, closing_speed_mps=track.closing_speed()
+            )
+        return tracked
 
     def _candidates(self, objects: list[FoundObject], now_s: float) -> Iterable[tuple[int, int]]:
         """Each object and track that may be the same, the likeliest first."""

@@ -4,7 +4,7 @@ import contextlib
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from depth_perception.errors import DepthPerceptionError, describe_failure
+from depth_perception.navigation.safety import OTHER_CLOCK_S
 from depth_perception.ros.events import publisher_events
 
 _REPORT_EVERY_S = 1.0
@@ -19,8 +20,6 @@ _REPEAT_LOG_AFTER_S = 30.0
 _WINDOW_S = 2.0
 _NOTICE_S = 3.0
 _NOTICED_DROPS = 15
-FOREIGN_CLOCK_S = 60.0
-"""A stamp this far from now is taken to be on another clock."""
 
 
 class Diagnostics:
@@ -63,15 +62,19 @@ class Diagnostics:
                 self._complaints.pop(subject, None)
 
     @contextlib.contextmanager
-    def reporting(self, subject: str, backend: str) -> Iterator[None]:
-        """Turn whatever the block raises into a complaint."""
+    def reporting(
+        self, subject: str, backend: str, is_obsolete: Callable[[], bool] = lambda: False
+    ) -> Iterator[None]:
+        """Turn whatever the block raises into a complaint, unless that no longer matters."""
+        text = None
         try:
             yield
-            self.error(subject, None)
         except DepthPerceptionError as error:
-            self.error(subject, str(error))
+            text = str(error)
         except Exception as error:  # A plug-in's fault must not end the node.
-            self.error(subject, describe_failure(backend, error))
+            text = describe_failure(backend, error)
+        if not is_obsolete():
+            self.error(subject, text)
 
     def received(self, replaced_another: bool) -> None:
         with self._lock:
@@ -81,13 +84,12 @@ class Diagnostics:
             if replaced_another:
                 self._drops.append(self._arrivals[-1])
 
-    def published(self, stamp_ns: int | None) -> float:
-        """Count a result; return its latency in seconds."""
+    def published(self, stamp_ns: int | None) -> None:
+        """Count a result, and note its latency."""
         latency_ms = (self._node.get_clock().now().nanoseconds - (stamp_ns or 0)) / 1e6
         with self._lock:
             self._latencies.append((time.monotonic(), latency_ms))
             self._count("frames_published", 1)
-        return latency_ms / 1000
 
     def report(self) -> None:
         """Publish once a second, and at once when a complaint comes or goes."""
@@ -119,7 +121,7 @@ class Diagnostics:
 
     def _timing(self, now: float) -> dict[str, object]:
         recent = [entry for entry in self._latencies if now - entry[0] < _WINDOW_S]
-        latencies = [latency for _, latency in recent if abs(latency) < 1000 * FOREIGN_CLOCK_S]
+        latencies = [latency for _, latency in recent if abs(latency) < 1000 * OTHER_CLOCK_S]
         unknown = "unknown: the stamps are on another clock" if recent else "unknown"
         return {
             "rate_hz": _rate([moment for moment, _ in recent]),

@@ -2,10 +2,13 @@
 
 import contextlib
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from depth_perception.errors import DepthPerceptionError, needs_extra
 from depth_perception.memory import keep_freed_memory
+
+if TYPE_CHECKING:
+    from depth_perception.ros.nodes.lifecycle import PipelineNode
 
 
 def mono_node() -> None:
@@ -28,34 +31,33 @@ def _spin(kind: str) -> None:
     keep_freed_memory()
     try:
         with needs_extra("ros"), contextlib.suppress(KeyboardInterrupt):
-            from rclpy.executors import SingleThreadedExecutor
-
             from depth_perception.ros.process import ros_process
 
             with ros_process() as stop:
-                executor, node = SingleThreadedExecutor(), _create(kind)
-                executor.add_node(node)
-                # The node's own timer wakes this. A timeout would cost a new timer in every turn.
-                while not stop.is_set():
-                    executor.spin_once()
-                node.close()
+                _create(kind).spin_until(stop)
     except DepthPerceptionError as error:
         sys.exit(f"error: {error}")
 
 
-def _create(kind: str) -> Any:
+def _create(kind: str) -> "PipelineNode[Any, Any]":
+    import cv2
+
+    # OpenCV's pool would only fight the network and DDS for the same cores.
+    cv2.setNumThreads(1)
     if kind == "fusion":
         from depth_perception.ros.nodes.fusion import FusionNode
 
         return FusionNode()
     from depth_perception.backends.registry import default_backend
+    from depth_perception.config import NodeConfig, RealSenseConfig
     from depth_perception.ros.inputs.camera_topics import CameraTopics
     from depth_perception.ros.inputs.realsense import RealSenseInput
-    from depth_perception.ros.nodes.lifecycle import DepthNode
+    from depth_perception.ros.nodes.depth import DepthNode
 
-    return DepthNode(
-        RealSenseInput if kind == "realsense" else CameraTopics, default_backend(kind != "mono")
-    )
+    backend = default_backend(has_depth=kind != "mono")
+    if kind == "realsense":
+        return DepthNode(RealSenseConfig, RealSenseInput, backend)
+    return DepthNode(NodeConfig, CameraTopics, backend)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """TF, through tf2_ros where ROS provides it."""
 
+import threading
 from typing import Any
 
 from rclpy.node import Node
@@ -24,7 +25,7 @@ class Transforms:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._asked_ns = 0
+        self._asked_ns, self._sending = 0, threading.Lock()
         self._buffer: Any = None
         self._listener: Any = None
         self._moving: Any = None
@@ -52,8 +53,12 @@ class Transforms:
         return pose_matrix(transform_values(found.transform))
 
     def publish(self, transform: Message, is_static: bool = False) -> None:
-        if tf2_ros is None:
-            return
+        """Send a TransformStamped, from any thread."""
+        if tf2_ros is not None:
+            with self._sending:
+                self._send(transform, is_static)
+
+    def _send(self, transform: Message, is_static: bool) -> None:
         if is_static:
             # A broadcaster keeps the first transform that it was given for a child, so start afresh.
             if self._static is not None:

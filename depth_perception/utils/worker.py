@@ -32,12 +32,13 @@ class NewestWorker(Generic[Item]):
             self._changed.notify()
         return dropped
 
-    def stop(self) -> None:
-        """Return once the item in hand is done."""
+    def stop(self, timeout_s: float | None = None) -> bool:
+        """Take no more items, and wait for the one in hand. False if it is not done in time."""
         with self._changed:
             self._stopping = True
             self._changed.notify()
-        self._thread.join()
+        self._thread.join(timeout_s)
+        return not self._thread.is_alive()
 
     def _run(self) -> None:
         while True:

@@ -34,9 +34,9 @@ def test_relative_depth_is_metres_only_with_an_anchor():
     frame, backend = seen(SCENE, 1), misjudging(37, is_relative=True)
     estimate = backend.stages[0](frame, Estimate.of_sensor(frame))
     colour = dataclasses.replace(frame, depth=None)
-    alone = Pipeline(backend).follow(colour, estimate).estimate
+    alone = Pipeline(backend)(colour, estimate).estimate
     assert np.isnan(alone.depth).all() and "camera_height" in alone.problem
-    anchored = Pipeline(backend, camera_height=0.5).follow(colour, estimate).estimate
+    anchored = Pipeline(backend, camera_height=0.5)(colour, estimate).estimate
     np.testing.assert_allclose(anchored.depth, frame.depth, rtol=0.01)
 
 

@@ -21,42 +21,42 @@ def wall(metres=3.0):
 def settled(photo):
     steady, random = TemporalFilter(), np.random.default_rng(0)
     for _ in range(8):
-        steady(wall(), noisy(photo.rgb, random))
+        steady.update(wall(), noisy(photo.rgb, random))
     return steady
 
 
 def test_a_still_picture_is_averaged(settled, photo):
-    np.testing.assert_allclose(settled(wall(3.06), photo.rgb), 3.01, rtol=1e-5)
+    np.testing.assert_allclose(settled.update(wall(3.06), photo.rgb), 3.01, rtol=1e-5)
 
 
 def test_an_obstacle_comes_and_goes_in_its_own_frame(settled, photo):
     rgb, depth = photo.rgb.copy(), wall()
     rgb[BOX], depth[BOX] = (0, 255, 0), 2.95
-    assert np.array_equal(settled(depth, rgb), depth)
-    assert np.array_equal(settled(wall(), photo.rgb), wall())
+    assert np.array_equal(settled.update(depth, rgb), depth)
+    assert np.array_equal(settled.update(wall(), photo.rgb), wall())
 
 
 @pytest.mark.parametrize("metres", [1.0, 2.8, 3.2, 9.0])
 def test_a_change_that_the_picture_hides_is_not_held_back(settled, photo, metres):
     depth = wall()
     depth[BOX] = metres
-    assert np.abs(np.log(settled(depth, photo.rgb) / depth))[205:255, 305:355].max() < 0.03
+    assert np.abs(np.log(settled.update(depth, photo.rgb) / depth))[205:255, 305:355].max() < 0.03
 
 
 def test_a_moving_camera_is_not_steadied(settled, photo):
-    assert np.array_equal(settled(wall(2.97), np.roll(photo.rgb, 4, axis=1)), wall(2.97))
+    assert np.array_equal(settled.update(wall(2.97), np.roll(photo.rgb, 4, axis=1)), wall(2.97))
 
 
 def test_a_trembling_outline_stays_near_and_is_never_blended(settled, photo):
     first, second = wall(), wall()
     first[:, :302], second[:, :300] = 1, 1
-    settled(first, photo.rgb)
-    assert np.array_equal(settled(second, photo.rgb), first)
+    settled.update(first, photo.rgb)
+    assert np.array_equal(settled.update(second, photo.rgb), first)
 
 
 def test_unknown_depth_neither_spreads_nor_is_hidden(settled, photo):
-    assert np.isnan(settled(wall(np.nan), photo.rgb)).all()
-    assert np.array_equal(settled(wall(2.0), photo.rgb), wall(2.0))
+    assert np.isnan(settled.update(wall(np.nan), photo.rgb)).all()
+    assert np.array_equal(settled.update(wall(2.0), photo.rgb), wall(2.0))
 
 
 def test_the_pipeline_steadies_a_stream_and_starts_afresh_when_time_jumps_back(mono, photo):

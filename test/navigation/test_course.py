@@ -26,6 +26,10 @@ from depth_perception.rendering.scene import box
 MOUNT = (0.5, 15, 0)
 CRATE = box((1.2, 0.1, 0.2), (0.4, 0.3, 0.4))
 HALL = box((0, 0, 1.3), (20, 20, 2.6))
+TRIALS = (
+    *("box_found", "box_cleared", "pole_found", "pole_cleared"),
+    *("step_marked", "step_not_cleared", "covered_stops"),
+)
 
 
 def surroundings(frame, **options):
@@ -38,25 +42,42 @@ def with_depth(view, window, value):
     return dataclasses.replace(view.frame, depth=depth)
 
 
+def trials_in_view(mount):
+    """The trials that this camera must pass. The others' subjects are outside its view."""
+    height, pitch, _ = mount
+    out_of_view = {
+        (0.1, 35): {"box", "pole"},
+        (0.3, 35): {"box"},
+        (1.5, 0): {"box", "step"},
+    }.get((height, pitch), set())
+    return {name for name in TRIALS if name.partition("_")[0] not in out_of_view}
+
+
+def sees_the_walls(mount):
+    """A low camera that looks down sees nothing of them above the 25 cm that the scan is judged at."""
+    return mount not in ((0.1, 24, 0), (0.1, 35, 0), (0.1, 35, 5), (0.3, 35, 0), (0.3, 35, 5))
+
+
 @pytest.mark.parametrize("mount", MOUNTS)
 def test_the_course(mount):
     figures = run_course(mount)
     assert figures.pop("floor_marks") == 0
-    assert figures.pop("scan_error_m", 0) < 0.02
-    figures.pop("scan_median_error_m", None)
-    assert set(figures.values()) == {1}, figures
+    if sees_the_walls(mount):
+        assert figures.pop("scan_error_m") < 0.02 and figures.pop("scan_median_error_m") < 0.01
+    assert figures == dict.fromkeys(trials_in_view(mount), 1)
 
 
-@pytest.mark.parametrize("noise", ["stereo", "tof"])
+@pytest.mark.parametrize(("noise", "scan_error_m"), [("stereo", 0.2), ("tof", 0.02)])
 @pytest.mark.parametrize("mount", MOUNTS[1::3])
-def test_the_course_with_sensor_noise(mount, noise):
-    figures = run_course(mount, noise)
-    assert (figures["floor_marks"], figures.get("pole_found", 1), figures["covered_stops"]) == (
-        0,
-        1,
-        1,
-    )
-    assert figures.get("step_not_cleared", 1) == 1
+def test_the_course_with_sensor_noise(mount, noise, scan_error_m):
+    figures, trials = run_course(mount, noise), trials_in_view(mount)
+    if noise == "stereo" and mount[0] >= 0.8:
+        # From up there, stereo noise on the floor is as high as the 5 cm box.
+        trials -= {"box_found", "box_cleared"}
+    assert figures["floor_marks"] == 0
+    if sees_the_walls(mount):
+        assert figures["scan_error_m"] < scan_error_m and figures["scan_median_error_m"] < 0.03
+    assert {name: figures[name] for name in trials} == dict.fromkeys(trials, 1)
 
 
 def test_a_clear_way_and_a_blocked_one():
@@ -193,7 +214,9 @@ def test_tf_is_asked_at_the_images_stamp():
         base_height=0.2,
         lookup=lambda *query: asked.append(query) or base_from_optical,
     )
-    result = pipeline(view.frame)
+    pipeline.select_outputs(())
+    pipeline(view.frame)
     assert not asked
-    assert result.surroundings.nearest == pytest.approx(1, abs=0.01)
+    pipeline.select_outputs(["navigation"])
+    assert pipeline(view.frame).surroundings.nearest == pytest.approx(1, abs=0.01)
     assert asked == [("base", "camera_optical_frame", 77)]

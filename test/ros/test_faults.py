@@ -22,11 +22,19 @@ from depth_perception.io.messages.standard import (
 
 CAMERA = Camera.from_hfov(160, 120, 60)
 SECOND = 10**9
+RANDOM = np.random.default_rng(0)
 FRAMES_IN_A_SECOND = 10
 
 
 def grey(level, camera=CAMERA):
     return Frame(camera, np.full((*camera.shape, 3), level, np.uint8))
+
+
+def noisy(level, camera=CAMERA):
+    """As from a camera that is alive: no two frames are the same."""
+    frame = grey(level, camera)
+    frame.rgb[0] += RANDOM.integers(0, 2, frame.rgb[0].shape, np.uint8)
+    return frame
 
 
 def metres(message):
@@ -53,13 +61,12 @@ def assert_recovers(robot, level=150, camera=CAMERA):
     sent = []
     answer = robot.next(
         "depth/image",
-        lambda: sent.append(robot.show(grey(level + len(sent) % 2, camera))),
+        lambda: sent.append(robot.show(noisy(level, camera))),
         lambda message: stamp_ns(message) in sent,
     )
     assert sent.index(stamp_ns(answer)) < FRAMES_IN_A_SECOND
-    assert metres(answer) == pytest.approx(level / 100, abs=0.011)
-    levels = itertools.cycle((level, level + 1))
-    robot.expect(OK, "running", lambda: robot.show(grey(next(levels), camera)))
+    assert metres(answer) == pytest.approx(level / 100, abs=0.001)
+    robot.expect(OK, "running", lambda: robot.show(noisy(level, camera)))
 
 
 def test_the_camera_stops_restarts_and_freezes(robot, start):

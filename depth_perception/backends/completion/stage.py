@@ -23,6 +23,7 @@ from depth_perception.backends.mono.upsampling import Grid
 from depth_perception.backends.trained import TrainedOptions
 from depth_perception.camera.view import downsample
 from depth_perception.frame import Estimate, Frame, Lazy
+from depth_perception.problems import Cause, Problem
 from depth_perception.utils.arrays import Floats, Mask
 from depth_perception.utils.options import option
 
@@ -64,7 +65,8 @@ class Complete(Stage):
             maps = maps.problem or maps
         if isinstance(maps, str):
             if is_empty and not before.measured.any():
-                return before.updated(problem=f"the sensor measures nothing, and {maps}")
+                problem = Problem(Cause.NO_DEPTH, f"the sensor measures nothing, and {maps}")
+                return before.updated(problem=problem)
             return before.updated(warning=f"holes are left open, since {maps}")
 
         if is_empty:

@@ -12,6 +12,7 @@ from depth_perception.cli.flags import (
     read_flags,
 )
 from depth_perception.cli.notes import print_warnings
+from depth_perception.cli.threads import limit_opencv_threads
 from depth_perception.config import (
     BackendConfig,
     MountConfig,
@@ -62,6 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
         refuse_existing(path)
     pairs = FolderWriter(arguments.pairs) if arguments.pairs else None
     with open_recording(arguments.input, config) as recording:
+        limit_opencv_threads(recording, config.threads)
         # Fusing fills a sensor's holes with what other frames measured, which beats a guess.
         name = config.backend or ("passthrough" if recording.has_depth else "mono")
         scene = RecordedScene(

@@ -8,7 +8,7 @@ import numpy as np
 from depth_perception.config import PipelineConfig
 from depth_perception.errors import InputError
 from depth_perception.geometry.poses import OPTICAL_FROM_BODY
-from depth_perception.ground.estimator import GroundPose
+from depth_perception.ground.pose import GroundPose
 from depth_perception.io.messages.standard import (
     Message,
     cloud_message,

@@ -1,6 +1,5 @@
 """The one table of what is published, for the node and for bags alike."""
 
-import enum
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -29,13 +28,7 @@ from depth_perception.io.messages.standard import (
     header_message,
     image_message,
 )
-from depth_perception.result import Result
-
-
-class Group(enum.Enum):
-    IMAGES = enum.auto()
-    NAVIGATION = enum.auto()
-    OBJECTS = enum.auto()
+from depth_perception.result import OutputGroup, Result
 
 
 @dataclass(frozen=True)
@@ -46,7 +39,7 @@ class Output:
     msgtype: str
     description: str
     build: Callable[[Result], Message | None]
-    group: Group = Group.IMAGES
+    group: OutputGroup = OutputGroup.DEPTH
 
 
 def _header(result: Result) -> Message:
@@ -61,7 +54,7 @@ def _navigation_cloud(topic: str, description: str) -> Output:
     def build(result: Result) -> Message:
         return xyz_message(_header(result), getattr(result.surroundings, topic))
 
-    return Output(topic, POINT_CLOUD, description, build, Group.NAVIGATION)
+    return Output(topic, POINT_CLOUD, description, build, OutputGroup.NAVIGATION)
 
 
 def _depth(result: Result) -> Message:
@@ -114,14 +107,14 @@ OUTPUTS = (
         lambda result: range_message(
             _level_header(result), result.surroundings.nearest, result.config
         ),
-        Group.NAVIGATION,
+        OutputGroup.NAVIGATION,
     ),
     Output(
         "scan",
         LASER_SCAN,
         "The nearest obstacle or drop by bearing; +inf if free, NaN if unknown.",
         lambda result: scan_message(_level_header(result), result.scan),
-        Group.NAVIGATION,
+        OutputGroup.NAVIGATION,
     ),
     _navigation_cloud(
         "obstacles", "For marking: no floor, ceiling or speckles, and the edges of drops."
@@ -132,13 +125,13 @@ OUTPUTS = (
         DETECTIONS_3D,
         "Class, box, distance with its variance, and track id.",
         lambda result: detections_message(_header(result), result.objects),
-        Group.OBJECTS,
+        OutputGroup.OBJECTS,
     ),
     Output(
         "objects/markers",
         MARKERS,
         "The same for RViz, labelled, with closing speeds.",
         lambda result: markers_message(_header(result), result.objects),
-        Group.OBJECTS,
+        OutputGroup.OBJECTS,
     ),
 )

@@ -1,6 +1,7 @@
 """Results as a ROS 2 bag with the node's own topics."""
 
 import contextlib
+import dataclasses
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,7 +32,9 @@ class BagWriter:
     def write(self, result: Result, fallback_ns: int) -> None:
         """Every output of one frame; `fallback_ns` stamps a frame that has no stamp."""
         stamp_ns = result.estimate.stamp_ns or fallback_ns
-        result.estimate = result.estimate.updated(stamp_ns=stamp_ns)
+        if not result.estimate.stamp_ns:
+            stamped = result.estimate.updated(stamp_ns=stamp_ns)
+            result = dataclasses.replace(result, estimate=stamped)
         level = level_transform(stamp_ns, result.frame.frame_id, result.surroundings.ground)
         self.add("/tf", Message("tf2_msgs/msg/TFMessage", transforms=[level]), stamp_ns)
         for output in OUTPUTS:

@@ -4,7 +4,7 @@ import contextlib
 import json
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import cv2
 
@@ -16,8 +16,9 @@ from depth_perception.io.messages.objects import json_lines
 from depth_perception.io.recordings.layouts import COLOUR_FOLDERS
 from depth_perception.io.writers.pictures import side_by_side
 from depth_perception.io.writers.ply import encode_ply
+from depth_perception.navigation.safety import SafetyState
 from depth_perception.objects import FoundObject
-from depth_perception.result import Result
+from depth_perception.result import OutputGroup, Result
 from depth_perception.utils.atomic import refuse_existing, replacing, write_file
 from depth_perception.utils.images import encode_picture
 
@@ -40,6 +41,12 @@ _WHOLE = {
     "video": "preview.mp4",
     "bag": "bag",
     "objects": "objects.jsonl",
+    "safety": "safety.jsonl",
+}
+_NEEDED_OUTPUTS = {
+    "bag": (OutputGroup.NAVIGATION, OutputGroup.OBJECTS),
+    "objects": (OutputGroup.OBJECTS,),
+    "safety": (OutputGroup.NAVIGATION,),
 }
 
 
@@ -64,16 +71,15 @@ class Writer(contextlib.ExitStack):
         self.frames = 0
         self._video: Any = None
         self._bag: Any = None
-        self._lines: Any = None
+        self._text_files: dict[str, TextIO] = {}
         if not overwrite:
             for kind in _WHOLE.keys() & kinds:
                 refuse_existing(out / _WHOLE[kind])
 
-    def read_in_order(self, result: Result) -> object:
-        """What is smoothed or tracked from frame to frame."""
-        return ("bag" in self._kinds and result.surroundings), (
-            {"bag", "objects"} & set(self._kinds) and result.objects
-        )
+    @property
+    def outputs(self) -> set[OutputGroup]:
+        """What the pipeline must be asked for."""
+        return {group for kind in self._kinds for group in _NEEDED_OUTPUTS.get(kind, ())}
 
     def save(self, index: int, name: str, result: Result) -> Callable[[], None]:
         objects = result.objects if "objects" in self._kinds else []
@@ -92,7 +98,9 @@ class Writer(contextlib.ExitStack):
             if "depth" in self._kinds:
                 self._note_camera(name, result.estimate.camera)
             if "objects" in self._kinds:
-                self._add_lines(json_lines(name, objects))
+                self._add_lines("objects", json_lines(name, objects))
+            if "safety" in self._kinds:
+                self._add_lines("safety", _safety_line(name, result.safety))
             if picture is not None:
                 self._add_to_video(picture)
             if "bag" in self._kinds:
@@ -123,11 +131,11 @@ class Writer(contextlib.ExitStack):
             self._out / _WHOLE["depth"], json.dumps({"format": 1, **each}, indent=1).encode()
         )
 
-    def _add_lines(self, text: str) -> None:
-        if self._lines is None:
-            scratch = self.enter_context(replacing(self._out / _WHOLE["objects"]))
-            self._lines = self.enter_context(scratch.open("w", encoding="utf-8"))
-        self._lines.write(text)
+    def _add_lines(self, kind: str, text: str) -> None:
+        if kind not in self._text_files:
+            scratch = self.enter_context(replacing(self._out / _WHOLE[kind]))
+            self._text_files[kind] = self.enter_context(scratch.open("w", encoding="utf-8"))
+        self._text_files[kind].write(text)
 
     def _add_to_video(self, picture: Any) -> None:
         if self._video is None:
@@ -148,3 +156,15 @@ class Writer(contextlib.ExitStack):
                 from depth_perception.io.writers.bag import writing_bag
             self._bag = self.enter_context(writing_bag(self._out / _WHOLE["bag"]))
         self._bag.write(result, fallback_ns=round((index + 1) / self._rate * 1e9))
+
+
+def _safety_line(name: str, safety: SafetyState) -> str:
+    row = {
+        "format": 1,
+        "frame": name,
+        "go": safety.go,
+        "cause": safety.cause and safety.cause.value,
+        "problem": safety.problem,
+        "clear_distance_m": round(safety.clear_distance_m, 3),
+    }
+    return json.dumps(row) + "\n"

@@ -49,7 +49,7 @@ class Fusion:
         )
 
     def _fuse(self, result: Result, pose: Floats | None, tracks: bool) -> Floats | None:
-        estimate, is_monocular = result.estimate, result.scale is not None
+        estimate, is_monocular = result.estimate, result.is_monocular
         if pose is None or not is_rigid(pose):
             return self._skip("with no pose")
         if np.abs(pose[:3, 3]).max() > _FURTHEST_VOXEL * self.config.voxel_size:

@@ -15,14 +15,14 @@ def trusted_depth(result: Result, config: FusionConfig) -> Floats:
     estimate = result.estimate
     sure = estimate.measured
     if estimate.sigma is not None:
-        usual = _BESIDE_A_SENSOR if result.scale is None else _FROM_COLOUR
+        usual = _FROM_COLOUR if result.is_monocular else _BESIDE_A_SENSOR
         sure = sure | (estimate.confidence >= (config.min_confidence or usual))
-    elif result.scale is not None:
+    elif result.is_monocular:
         sure = np.ones_like(sure)
     depth = np.empty(sure.shape, np.float32)
     limits = np.array([config.max_depth, flying_pixel_step(estimate.camera)], np.float32)
     _keep(depth, estimate.depth, sure, result.robot, limits)
-    if result.scale is None:
+    if not result.is_monocular:
         _bridge_cracks(depth, estimate.depth, limits[1])
     return depth
 

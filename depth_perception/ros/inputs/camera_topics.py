@@ -28,8 +28,6 @@ _TRANSPORT_SUFFIXES = {"image": "/compressed", "depth": "/compressedDepth"}
 class CameraTopics:
     """Callbacks only keep messages; decoding is left to whoever calls the delivered function."""
 
-    Config = NodeConfig
-
     def __init__(
         self,
         node: Node,

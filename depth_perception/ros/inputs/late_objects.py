@@ -24,16 +24,16 @@ from depth_perception.ros.conversion import is_installed
 from depth_perception.ros.diagnostics import Diagnostics
 from depth_perception.ros.inputs.subscription import AdaptiveSubscription
 
-Publish = Callable[[Result], None]
+OnDetections = Callable[[Result, list[Detection]], None]
 
 
 class TopicObjects:
     def __init__(
-        self, node: Node, diagnostics: Diagnostics, config: NodeConfig, publish: Publish
+        self, node: Node, diagnostics: Diagnostics, config: NodeConfig, on_detections: OnDetections
     ) -> None:
         if not is_installed(DETECTIONS_2D):
             raise ConfigError("objects.source topic needs vision_msgs, which is not installed")
-        self._diagnostics, self._publish = diagnostics, publish
+        self._diagnostics, self._on_detections = diagnostics, on_detections
         self._sync: ApproximateTimeSync[Any] = ApproximateTimeSync(
             round(config.max_stamp_gap * 1e9)
         )
@@ -59,7 +59,7 @@ class TopicObjects:
     def _finish(self, pairs: list[tuple[Any, Any]]) -> None:
         for result, detections in pairs:
             if detections is not None:
-                self._publish(result.with_detections(detections))
+                self._on_detections(result, detections)
         if pairs:
             unpaired = self._sync.why_unpaired("depth", self._subscription.topic)
             self._diagnostics.warn("detections", unpaired if pairs[-1][1] is None else None)
@@ -69,9 +69,13 @@ class DetectorObjects:
     """The detector has a process of its own at the lowest priority, so it takes only idle time."""
 
     def __init__(
-        self, node: Node, diagnostics: Diagnostics, config: NodeConfig, publish: Publish
+        self, node: Node, diagnostics: Diagnostics, config: NodeConfig, on_detections: OnDetections
     ) -> None:
-        self._diagnostics, self._publish, self._config = diagnostics, publish, config.objects
+        self._diagnostics, self._on_detections, self._config = (
+            diagnostics,
+            on_detections,
+            config.objects,
+        )
         self._pool = multiprocessing.get_context("spawn").Pool(1, _yield_to_depth)
         self._job: Any = None
 
@@ -81,7 +85,7 @@ class DetectorObjects:
 
         def found(detections: list[Detection]) -> None:
             self._diagnostics.error("detector", None)
-            self._publish(result.with_detections(detections))
+            self._on_detections(result, detections)
 
         arguments = (self._config.detector, result.frame.rgb, self._config.min_score)
         self._job = self._pool.apply_async(

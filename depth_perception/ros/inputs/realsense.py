@@ -19,8 +19,6 @@ _RETRY_S = 0.5
 class RealSenseInput:
     """Like `CameraTopics`. A thread reads the camera, and waits for it whenever it is gone."""
 
-    Config = RealSenseConfig
-
     def __init__(
         self,
         node: Node,

@@ -43,6 +43,14 @@ def values(
     }
 
 
+def check(options: Iterable[Option], changes: Iterable[Parameter]) -> None:
+    """Raise `ConfigError` for a change that its option does not take."""
+    by_name = {spec.name: spec for spec in options}
+    for change in changes:
+        if change.name in by_name:
+            by_name[change.name].check(change.value)
+
+
 def _ranges(spec: Option) -> dict[str, object]:
     if spec.bounds is None:
         return {}

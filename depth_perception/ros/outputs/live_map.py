@@ -4,8 +4,8 @@ import itertools
 import threading
 import time
 from pathlib import Path
-from typing import Any
 
+from rclpy.callback_groups import CallbackGroup
 from rclpy.lifecycle import LifecycleNode
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_srvs.srv import Trigger
@@ -28,11 +28,11 @@ _CLOUD_TIME_SHARE = 0.2
 
 
 class LiveMap:
-    """It lasts from configuring to cleaning up. `add` may be called off the executor's thread."""
+    """It lasts from configuring to cleaning up. Saving is slow, so it runs in the `services` group."""
 
     _config: LiveMapConfig
 
-    def __init__(self, node: LifecycleNode, config: LiveMapConfig) -> None:
+    def __init__(self, node: LifecycleNode, config: LiveMapConfig, services: CallbackGroup) -> None:
         self._node, self._lock = node, threading.Lock()
         self._start_afresh(config)
         self._own_frame = f"{node.get_fully_qualified_name().lstrip('/')}_map"
@@ -40,7 +40,7 @@ class LiveMap:
             message_class(POINT_CLOUD), "~/map", _LATCHED
         )
         self._services = [
-            node.create_service(Trigger, name, serve)
+            node.create_service(Trigger, name, serve, callback_group=services)
             for name, serve in (("~/save", self._on_save), ("~/reset", self._on_reset))
         ]
         self._stamp_ns: int | None = None
@@ -97,7 +97,7 @@ class LiveMap:
         points = coloured_points(cloud.vertices[::step], cloud.colours[::step])
         self._publisher.publish(to_ros(cloud_message(header, points)))
 
-    def _on_save(self, request: Any, response: Any) -> Any:
+    def _on_save(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         with self._lock:
             mesh, up = self.fusion.volume.mesh(), self.fusion.up
         try:
@@ -109,7 +109,7 @@ class LiveMap:
             response.message = str(error)
         return response
 
-    def _on_reset(self, request: Any, response: Any) -> Any:
+    def _on_reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         with self._lock:
             self._start_afresh(self._config)
         self._due, response.success = 0.0, True

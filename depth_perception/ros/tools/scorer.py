@@ -21,7 +21,7 @@ from depth_perception.io.messages.standard import CAMERA_INFO, COMPRESSED_IMAGE,
 from depth_perception.io.recordings import Sample
 from depth_perception.io.time_sync import ApproximateTimeSync
 from depth_perception.io.topic_names import base_topic, info_topics
-from depth_perception.ros.diagnostics import FOREIGN_CLOCK_S
+from depth_perception.navigation.safety import OTHER_CLOCK_S
 from depth_perception.ros.inputs.subscription import AdaptiveSubscription
 from depth_perception.ros.process import ros_process
 from depth_perception.ros.transforms import Transforms
@@ -126,7 +126,7 @@ class LiveScorer(Node):
         if role == "estimate":
             self._arrivals.append(time.monotonic())
             latency_ms = (self.get_clock().now().nanoseconds - stamp_ns(message)) / 1e6
-            if abs(latency_ms) < 1000 * FOREIGN_CLOCK_S:
+            if abs(latency_ms) < 1000 * OTHER_CLOCK_S:
                 self._scores.latencies_ms.append(latency_ms)
         add = self._sync.add_lead if role == "estimate" else self._sync.add_companion
         for estimate, truth in add(stamp_ns(message), message):

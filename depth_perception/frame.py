@@ -138,7 +138,7 @@ class _LazyField(Generic[Field]):
 
 
 class Estimate:
-    """Depth and what else a backend knows of a frame; images are HxW, the input's size.
+    """Depth and what else a backend knows of a frame; images are (H, W), the input's size.
 
     A backend may pass any field as a `Lazy`, so that a field nobody reads costs nothing.
     """
@@ -158,7 +158,7 @@ class Estimate:
     warning = _LazyField["str | None"]()
     """Why a backend did less than usual with a frame that it could judge."""
     normals = _LazyField["Floats | None"]()
-    """HxWx3 unit vectors in the optical frame, facing the camera."""
+    """(H, W, 3) unit vectors in the optical frame, facing the camera."""
     boundaries = _LazyField["Floats | None"]()
     """The chance that a pixel lies on an occlusion boundary."""
     labels = _LazyField["Bytes | None"]()

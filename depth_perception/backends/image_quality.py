@@ -6,33 +6,35 @@ import numpy as np
 from depth_perception.problems import Cause, Problem
 from depth_perception.utils.arrays import Bytes
 
-_DARK_LEVEL = 24
-_GLARE_LEVEL = 250
-_FAINTEST_DETAIL = 1.5
+# Grey levels of blocks of 7x7 pixels, and the share of the blocks that must be beyond each.
+_DARK_LEVEL, _DARK_SHARE = 24, 0.97
+_GLARE_LEVEL, _GLARE_SHARE = 250, 0.9
+_DETAIL_LEVEL, _LEAST_DETAIL_SHARE = 6.0, 0.005
+# Averaging a block leaves a seventh of the spread of noise, and nearly all of a scene's.
+_LEAST_SPREAD_KEPT = 0.4
 
 
 def image_quality_problem(rgb: Bytes) -> Problem | None:
     """The cause and the remedy, or None. The limits suit an image some 200 pixels wide."""
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     blocks = cv2.resize(grey, None, None, 1 / 7, 1 / 7, cv2.INTER_AREA).astype(np.float32)
-    if np.mean(blocks < _DARK_LEVEL) > 0.97:
+    if np.mean(blocks < _DARK_LEVEL) > _DARK_SHARE:
         return Problem(
             Cause.BAD_IMAGE, "the image is dark: uncover the lens, add light or raise the exposure"
         )
-    if np.mean(blocks > _GLARE_LEVEL) > 0.9:
+    if np.mean(blocks > _GLARE_LEVEL) > _GLARE_SHARE:
         return Problem(
             Cause.BAD_IMAGE,
             "the image is washed out: lower the exposure or turn the camera from the light",
         )
-    # Averaging 7x7 pixels leaves a seventh of the spread of noise, and nearly all of a scene's.
-    if blocks.std() < 0.4 * cv2.meanStdDev(grey)[1].item():
+    if blocks.std() < _LEAST_SPREAD_KEPT * cv2.meanStdDev(grey)[1].item():
         return Problem(
             Cause.BAD_IMAGE,
             "the image is noise: check the camera, its cable and the image's encoding",
         )
     # A covered lens shows smooth shading at most, which a second difference removes.
     detail = np.abs(cv2.Laplacian(blocks, -1)[1:-1, 1:-1])
-    if detail.size and np.mean(detail > 4 * _FAINTEST_DETAIL) < 0.005:
+    if detail.size and np.mean(detail > _DETAIL_LEVEL) < _LEAST_DETAIL_SHARE:
         return Problem(
             Cause.BAD_IMAGE,
             "the image is blank: uncover the lens or move the camera back from the surface",

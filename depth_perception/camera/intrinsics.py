@@ -20,7 +20,18 @@ HOW_TO_CALIBRATE = "give a calibration file (calibration) or the field of view (
 
 @dataclass(frozen=True)
 class Camera:
-    """Intrinsics in pixels, with the distortion as ROS names and orders it."""
+    """A camera's intrinsics. Its optical frame has x right, y down and z forward.
+
+    Attributes:
+        width: Columns of its image.
+        height: Rows of its image.
+        fx: The focal length across, in pixels.
+        fy: The focal length down, in pixels.
+        cx: The principal point's column. The first pixel's centre is 0.
+        cy: Its row.
+        distortion_model: "plumb_bob", "rational_polynomial" or "equidistant".
+        distortion: The model's coefficients, in the order of ROS and OpenCV; none for a pinhole.
+    """
 
     width: int
     height: int
@@ -66,7 +77,7 @@ class Camera:
     def from_matrix(
         cls, width: Any, height: Any, matrix: Any, model: str = "", distortion: Any = ()
     ) -> Camera:
-        """From a row-major 3x3 camera matrix K or 3x4 projection matrix P, flat or not."""
+        """From a row-major (3, 3) camera matrix K or (3, 4) projection matrix P, flat or not."""
         values = np.asarray(matrix, float).ravel()
         if values.size not in (9, 12):
             raise CalibrationError(f"the camera matrix has {values.size} numbers, not 9")
@@ -122,11 +133,11 @@ class Camera:
         return x.astype(np.float32), y.astype(np.float32)
 
     def slopes_at(self, pixels: Array) -> Floats:
-        """Nx2 columns and rows to x/z and y/z."""
+        """(N, 2) columns and rows to x/z and y/z."""
         return (pixels - [self.cx, self.cy]) / [self.fx, self.fy]
 
     def pixels_along(self, slopes: Floats) -> tuple[Array, Array, Mask]:
-        """Nx2 of x/z and y/z to the nearest rows and columns, and which are in view; 0 for others."""
+        """(N, 2) of x/z and y/z to the nearest rows and columns, and which are in view; 0 for others."""
         u, v = np.rint(slopes * [self.fx, self.fy] + [self.cx, self.cy]).T
         inside = (u >= 0) & (u < self.width) & (v >= 0) & (v < self.height)
         return np.where(inside, v, 0).astype(int), np.where(inside, u, 0).astype(int), inside

@@ -104,7 +104,7 @@ def _widest_full_view(source: Camera) -> Camera:
 
 
 def _distort(slopes: Floats, camera: Camera) -> Floats:
-    """...x2 of x/z and y/z to the pixels at which the lens shows them."""
+    """(..., 2) of x/z and y/z to the pixels at which the lens shows them."""
     rays = np.insert(slopes.reshape(-1, 1, 2), 2, 1.0, axis=2)
     library = cv2.fisheye if camera.distortion_model == FISHEYE else cv2
     still = np.zeros((3, 1))

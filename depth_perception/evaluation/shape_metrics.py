@@ -15,7 +15,7 @@ def iou(found: Mask, truth: Mask) -> float:
 
 
 def point_metrics(found: Floats, truth: Floats) -> dict[str, float]:
-    """Of two Nx3 samples in random order.
+    """Of two (N, 3) samples in random order.
 
     chamfer: the distance to the other's nearest point, averaged over both. f_score: of the points
     that have one within `F_SCORE_REACH`. emd: the mean distance in the best pairing of 1,024 each.

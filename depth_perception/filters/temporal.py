@@ -7,13 +7,15 @@ from depth_perception.camera.view import downsample
 from depth_perception.geometry.masks import dilate
 from depth_perception.utils.arrays import Array, Bytes, Floats, bare_kernel
 
-_CELLS = 80
-_FRAMES = 6
-_LEAST_CHANGE, _SURE_CHANGE = 3.0, 10.0
-_MOVING_CAMERA_SHARE = 0.15
+# Changes are looked for on a grid this many cells wide, and depth is averaged over this many frames.
+_CELLS, _FRAMES = 80, 6
+# A cell has changed by so many times the median change, within these bounds in grey levels.
+_CHANGE_OVER_NOISE, _LEAST_CHANGE, _SURE_CHANGE = 4.5, 3.0, 10.0
 _CELLS_AROUND_A_CHANGE = 4
-_LARGEST_LAG = 1.03
-_JUMP = 1.1
+# With a larger share of changed cells, the camera is moving.
+_MOVING_CAMERA_SHARE = 0.15
+# Ratios of depth: the most that the average may lag by, and what counts as another surface.
+_LARGEST_LAG, _JUMP = 1.03, 1.1
 
 
 class TemporalFilter:
@@ -46,8 +48,8 @@ class TemporalFilter:
             return None
         change = cv2.transform(cv2.absdiff(picture, self._picture), np.full((1, 3), 1 / 3))
         noise = float(np.median(change[::2, ::2]))
-        changed = change > np.clip(4.5 * noise, _LEAST_CHANGE, _SURE_CHANGE)
-        # A bare wall looks the same from nearer, so a moving camera is never steadied.
+        changed = change > np.clip(_CHANGE_OVER_NOISE * noise, _LEAST_CHANGE, _SURE_CHANGE)
+        # A bare wall looks the same from nearer, so a moving camera is never filtered.
         if np.count_nonzero(changed) > _MOVING_CAMERA_SHARE * changed.size:
             return None
         return dilate(changed, _CELLS_AROUND_A_CHANGE)

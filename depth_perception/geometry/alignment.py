@@ -10,9 +10,16 @@ _MOST_PIXELS = 20_000
 
 
 def inverse_to_depth(inverse: Floats, known: Floats) -> Floats | None:
-    """HxW depth from a map that is inverse depth up to scale and shift; None with too little `known`.
+    """Fit inverse depth of unknown scale and shift to depth that is known.
 
     Medians and spreads are matched, which outliers hardly move, and which never turns near into far.
+
+    Args:
+        inverse: (H, W), equal to a / depth + b for unknown a > 0 and b.
+        known: (H, W) metres along z, NaN where unknown.
+
+    Returns:
+        (H, W) metres along z, or None if too few pixels have both.
     """
     both = np.flatnonzero(np.isfinite(inverse) & (known > 0) & (known < np.inf))
     if len(both) < _FEWEST_PIXELS:

@@ -37,10 +37,19 @@ def depth_to_cloud(
     min_range: float = 0.0,
     max_range: float = math.inf,
 ) -> Array:
-    """HxW metres and HxWx3 colour to a grid of `POINT`s in the optical frame.
+    """Back-project a depth image to an organised, coloured point cloud.
 
-    The grid holds every `decimation`th pixel. A point is NaN if its depth is unknown or out of
-    range, or if it flies: it hangs between a nearer neighbour and a further one.
+    Args:
+        depth: (H, W) float32 metres along z.
+        rgb: (H, W, 3) uint8, aligned to `depth`.
+        camera: The pinhole camera of both.
+        decimation: Every this many pixels of every this many rows are kept.
+        min_range: The nearest depth kept, metres.
+        max_range: The furthest.
+
+    Returns:
+        (ceil(H / decimation), ceil(W / decimation)) of `POINT`, metres in the optical frame. A point
+        is NaN if its depth is unknown or out of range, or if it is a flying pixel.
     """
     x, y = camera.decimated(decimation).slopes()
     points = np.empty((len(y), len(x)), POINT)
@@ -52,7 +61,7 @@ def depth_to_cloud(
 
 
 def mark_measured(points: Array, measured: Mask) -> Array:
-    """A cloud with a field that is 1 where the sensor measured the point and 0 where it is filled."""
+    """(h, w) `POINT`s and an (h, w) mask to `MARKED_POINT`s: 1 where measured, 0 where filled."""
     marked = np.empty(points.shape, MARKED_POINT)
     _mark(marked.view(np.uint32), points.view(np.uint32), measured)
     return marked
@@ -68,7 +77,7 @@ def _mark(marked: Array, words: Array, measured: Mask) -> None:
 
 
 def coloured_points(positions: Floats, colours: Bytes) -> Array:
-    """Nx3 metres and Nx3 RGB as `POINT`s."""
+    """(N, 3) metres and (N, 3) RGB as `POINT`s."""
     points = np.zeros(len(positions), POINT)
     points.view(np.float32).reshape(-1, 4)[:, :3] = positions
     points.view(np.uint8).reshape(-1, 16)[:, 12:15] = colours[:, ::-1]
@@ -76,7 +85,7 @@ def coloured_points(positions: Floats, colours: Bytes) -> Array:
 
 
 def cloud_colours(points: Array) -> Bytes:
-    """...x3 red, green and blue."""
+    """(..., 3) red, green and blue."""
     return np.ascontiguousarray(points["rgb"])[..., None].view(np.uint8)[..., 2::-1]
 
 
@@ -84,7 +93,7 @@ def cloud_colours(points: Array) -> Bytes:
 def is_flying_pixel(
     depth: float | np.float32, before: float, after: float, step: float
 ) -> bool | np.bool_:
-    """Whether a pixel lies between its two neighbours, well clear of both."""
+    """Whether a depth lies between its two neighbours', clear of both by the share `step`."""
     nearer, further = depth - depth * step, depth + depth * step
     return ((before < nearer) & (after > further)) | ((after < nearer) & (before > further))
 

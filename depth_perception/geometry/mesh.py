@@ -10,7 +10,7 @@ from depth_perception.utils.arrays import Array, Bytes, Floats
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """Nx3 vertices, Mx3 indices (anticlockwise from outside; none in a cloud), and Nx3 RGB."""
+    """(N, 3) vertices, (M, 3) indices (anticlockwise from outside; none in a cloud), and (N, 3) RGB."""
 
     vertices: Floats
     triangles: Array = field(default_factory=lambda: np.empty((0, 3), np.int32))
@@ -35,7 +35,7 @@ class Mesh:
         return Mesh(self.vertices, colours=self.colours)
 
     def area_normals(self) -> Floats:
-        """Mx3, each twice as long as its triangle's area."""
+        """(M, 3), each twice as long as its triangle's area."""
         a, b, c = (self.vertices[corner] for corner in self.triangles.T)
         return np.cross(b - a, c - a)
 

@@ -1,4 +1,4 @@
-"""Rigid transforms as 4x4 matrices. `a_from_b` takes points in frame b to frame a."""
+"""Rigid transforms as (4, 4) matrices. `a_from_b` takes points in frame b to frame a."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 from depth_perception.utils.arrays import Floats
 
 TransformLookup = Callable[[str, str, int], Floats]
-"""(target, source, stamp_ns) to the 4x4 target_from_source. Raises TransformError."""
+"""(target, source, stamp_ns) to the (4, 4) target_from_source. Raises TransformError."""
 
 OPTICAL_FROM_BODY = np.array([[0.0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
 """REP 103: a body has x forward and z up; an optical frame has z forward and y down."""
 
 
 def pose_matrix(values: Any) -> Floats:
-    """From x, y, z, qx, qy, qz, qw. Raises ValueError if that is no pose."""
+    """(4, 4) from x, y, z in metres and qx, qy, qz, qw. Raises ValueError if that is no pose."""
     numbers = np.array(values, float)
     if numbers.shape != (7,) or not np.isfinite(numbers).all() or not numbers[3:].any():
         raise ValueError(f"expected x y z qx qy qz qw, not {values}")
@@ -30,14 +30,14 @@ def pose_matrix(values: Any) -> Floats:
 
 
 def matrix_to_quaternion(pose: Floats) -> Floats:
-    """x, y, z, w of the rotation."""
+    """The rotation of a (4, 4) pose as a (4,) unit quaternion: x, y, z, w."""
     vector = cv2.Rodrigues(np.asarray(pose[:3, :3], float))[0].ravel()
     half_angle = np.linalg.norm(vector) / 2
     return np.append(vector / 2 * np.sinc(half_angle / np.pi), np.cos(half_angle))
 
 
 def interpolate_poses(first: Floats, second: Floats, share: float) -> Floats:
-    """The pose `share` of the way from `first` to `second`, along the shortest turn."""
+    """The (4, 4) pose `share` of the way from `first` to `second`, along the shortest turn."""
     turn = cv2.Rodrigues(first[:3, :3].T @ second[:3, :3])[0]
     pose = first + share * (second - first)
     pose[:3, :3] = first[:3, :3] @ cv2.Rodrigues(share * turn)[0]
@@ -45,13 +45,22 @@ def interpolate_poses(first: Floats, second: Floats, share: float) -> Floats:
 
 
 def transform_points(a_from_b: Floats, points: Floats) -> Floats:
-    """...x3 points in frame b, in frame a; the dtype is kept."""
+    """(..., 3) points in frame b, in frame a; the dtype is kept."""
     pose = a_from_b.astype(points.dtype)
     return points @ pose[:3, :3].T + pose[:3, 3]
 
 
 def mounted_pose(height: float, pitch_deg: float = 0.0, roll_deg: float = 0.0) -> Floats:
-    """floor_from_optical of a camera over the origin, looking along x. Pitch is positive downwards."""
+    """The pose of a camera over the origin that looks along x.
+
+    Args:
+        height: Metres over the floor.
+        pitch_deg: Degrees below level.
+        roll_deg: Degrees clockwise, as seen from behind.
+
+    Returns:
+        (4, 4) floor_from_optical. The floor frame has x forward, y left and z up.
+    """
     pitch, roll = (
         cv2.Rodrigues(np.radians(turn))[0] for turn in ([0.0, pitch_deg, 0], [roll_deg, 0.0, 0])
     )
@@ -70,7 +79,7 @@ def orbit_pose(
 
 
 def look_at_pose(position: ArrayLike, forward: Floats, up: ArrayLike) -> Floats:
-    """world_from_optical of an upright camera."""
+    """(4, 4) world_from_optical of an upright camera, from three (3,) vectors in the world."""
     right, pose = np.cross(forward, np.asarray(up)), np.eye(4)
     axes = np.stack([right, np.cross(forward, right), forward], axis=1)
     pose[:3, :3], pose[:3, 3] = axes / np.linalg.norm(axes, axis=0), position
@@ -78,14 +87,14 @@ def look_at_pose(position: ArrayLike, forward: Floats, up: ArrayLike) -> Floats:
 
 
 def rotation_pose(vector: ArrayLike) -> Floats:
-    """A turn about the vector, by its length in radians."""
+    """The (4, 4) rotation about a (3,) vector, by its length in radians."""
     pose = np.eye(4)
     pose[:3, :3] = cv2.Rodrigues(np.asarray(vector, float))[0]
     return pose
 
 
 def is_rigid(pose: Floats) -> bool:
-    """Whether a 4x4 matrix is a rotation and a shift, to the precision of a text file."""
+    """Whether a (4, 4) matrix is a rotation and a shift, to the precision of a text file."""
     turn = pose[:3, :3]
     return bool(
         np.isfinite(pose).all()

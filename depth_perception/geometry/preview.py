@@ -9,7 +9,7 @@ from depth_perception.utils.arrays import Bytes, Floats, kernel
 
 
 def depth_to_preview(depth: Floats, near: float, far: float) -> Bytes:
-    """HxW metres to HxWx3 RGB: red at `near`, through green, to blue at `far`; black if unknown."""
+    """(H, W) metres to (H, W, 3) RGB: red at `near`, through green, to blue at `far`; black if unknown."""
     return _paint(depth, near, far, _palette())
 
 

@@ -7,15 +7,27 @@ from depth_perception.utils.arrays import Array, Floats, bare_kernel, kernel
 
 # Where "too close" and "nothing in range" are taken to be, to find their pixels.
 _TOO_CLOSE_M, _OUT_OF_RANGE_M = 0.15, 100.0
+# Each pixel covers a little more than its own footprint, so that slopes leave no cracks.
+_FOOTPRINT_RADIUS = 0.55
 
 
 def register_depth(
     depth: Floats, source: Camera, target: Camera, target_from_source: Floats
 ) -> Floats:
-    """Metres at `target`'s size. The nearest surface wins, and what `source` cannot see is NaN."""
+    """Reproject a depth image into another camera.
+
+    Args:
+        depth: (H, W) float32 metres along `source`'s z.
+        source: The pinhole camera that took it.
+        target: The pinhole camera that is to see it, of size (H', W').
+        target_from_source: (4, 4) between the two optical frames, metres.
+
+    Returns:
+        (H', W') metres along `target`'s z. The nearest surface wins, and what `source` cannot see
+        is NaN.
+    """
     projection = target.matrix @ target_from_source[:3]
-    # Each pixel covers a little more than its own footprint, so that slopes leave no cracks.
-    reach = 0.55 * np.array([target.fx / source.fx, target.fy / source.fy])
+    reach = _FOOTPRINT_RADIUS * np.array([target.fx / source.fx, target.fy / source.fy])
     registered = np.full(target.shape, np.nan, np.float32)
     _splat(
         registered, depth, *source.slopes(), projection.astype(np.float32), reach.astype(np.float32)

@@ -11,7 +11,16 @@ from depth_perception.utils.arrays import Array, Floats, Mask
 
 
 def depth_to_normals(depth: Floats, camera: Camera, smoothing_px: float = 0.0) -> Floats:
-    """HxW metres to HxWx3 unit normals that face the camera; NaN beside unknown depth."""
+    """The surface normal at each pixel.
+
+    Args:
+        depth: (H, W) metres along z.
+        camera: Its pinhole camera.
+        smoothing_px: The standard deviation of an edge-preserving blur before it, in pixels.
+
+    Returns:
+        (H, W, 3) unit vectors in the optical frame that face the camera; NaN beside unknown depth.
+    """
     known = np.isfinite(depth)
     inverse: Array = np.where(known, 1 / depth, 0).astype(np.float32)
     if smoothing_px:
@@ -26,14 +35,14 @@ def depth_to_normals(depth: Floats, camera: Camera, smoothing_px: float = 0.0) -
 
 
 def unit_vectors(vectors: Floats) -> Floats:
-    """Scale ...x3 vectors to length one; a zero vector becomes NaN."""
+    """Scale (..., 3) vectors to length one; a zero vector becomes NaN."""
     with np.errstate(invalid="ignore"):
         unit: Floats = vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
     return unit
 
 
 def depth_to_boundaries(depth: Floats, jump: float = 0.06) -> Mask:
-    """HxW pixels on either side of a step of more than `jump` times the depth.
+    """(H, W) pixels on either side of a step of more than `jump` times the depth.
 
     A slanted plane is no boundary, however steep.
     """

@@ -9,7 +9,7 @@ _SATURATED = 65535
 
 @kernel
 def counts_to_metres(counts: Array, counts_per_metre: float) -> Floats:
-    """HxW uint16 to metres. 0 is unknown; so is 65535, which sensors write on overflow."""
+    """(H, W) uint16 to metres. 0 is unknown; so is 65535, which sensors write on overflow."""
     metres = np.empty(counts.shape, np.float32)
     step = np.float32(1 / counts_per_metre)
     for row in range(counts.shape[0]):
@@ -36,7 +36,7 @@ def _cleaned(values: Floats) -> Floats:
 
 @kernel
 def metres_to_millimetres(metres: Floats) -> Array:
-    """HxW metres to uint16. Whatever is unknown or does not fit becomes 0, and never wraps."""
+    """(H, W) metres to uint16. Whatever is unknown or does not fit becomes 0, and never wraps."""
     counts = np.empty(metres.shape, np.uint16)
     for row in range(metres.shape[0]):
         for column in range(metres.shape[1]):
@@ -48,7 +48,7 @@ def metres_to_millimetres(metres: Floats) -> Array:
 
 @kernel
 def inverse_depth(depth: Floats) -> Floats:
-    """1 / metres, and NaN where depth is not a positive number."""
+    """(H, W) metres to 1 / metres, with NaN where depth is not a positive number."""
     inverse = np.empty_like(depth)
     for row in range(depth.shape[0]):
         for column in range(depth.shape[1]):

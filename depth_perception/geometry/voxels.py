@@ -22,7 +22,7 @@ class Cube:
         return cls((x, y, z), float((high - low).max()))
 
     def world_from_grid(self, resolution: int) -> Floats:
-        """4x4; whole indices are the voxels' centres."""
+        """(4, 4); whole indices are the voxels' centres."""
         pose = np.diag([*[self.side / resolution] * 3, 1.0])
         pose[:3, 3] = np.add(self.centre, self.side * (0.5 / resolution - 0.5))
         return pose

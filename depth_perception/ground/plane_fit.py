@@ -10,9 +10,10 @@ from depth_perception.camera import Camera
 from depth_perception.utils.arrays import Array, Floats, Mask, kernel
 
 _HYPOTHESES = 160
+# The least share of the image that a floor fills.
 _LEAST_SHARE = 0.03
-_MOST_BELOW = 0.05
-_FAR_BELOW = 0.25
+# A plane is a table if this share of the points lies beneath it by that share of the camera's height.
+_MOST_BELOW, _FAR_BELOW = 0.05, 0.25
 # Keeps a single row of inliers from making the fit singular.
 _RIDGE = 1e-9 * np.eye(3)
 
@@ -35,10 +36,20 @@ def fit_floor(
     tolerance: float,
     heights: tuple[float, float] | None = None,
 ) -> Plane | None:
-    """The best-supported plane through `candidates` on a grid some 50 cells wide, or None.
+    """Find the floor by RANSAC and least squares in inverse depth.
 
-    `tolerance` is a share of the camera's height. Unless `heights` bounds that height, a plane
-    with much beneath it is a table, and is passed over.
+    Args:
+        depth: (h, w) along z, in any unit, on a grid some 50 cells wide.
+        camera: The pinhole camera of that grid.
+        candidates: (h, w) bool, true where the floor may be.
+        expected_up: (3,) unit vector in the optical frame.
+        max_tilt_deg: How far the floor's normal may be from `expected_up`.
+        tolerance: How far an inlier may be from the plane, as a share of the camera's height.
+        heights: The least and the greatest height of the camera, in the unit of `depth`. Without
+            them, a plane with much beneath it is a table, and is passed over.
+
+    Returns:
+        The best-supported plane, or None.
     """
     x, y = _rays(camera)
     depth = np.where(np.isfinite(depth), depth, np.float32(np.nan))
@@ -73,7 +84,7 @@ def _rays(camera: Camera) -> tuple[Floats, Floats]:
 def _gather(
     inliers: Mask, depth: Floats, x: Floats, y: Floats, plane: Floats, band: float
 ) -> tuple[Floats, float]:
-    """Mark the plane's inliers; give their 3x4 normal equations in inverse depth, and their mean misfit."""
+    """Mark the inliers; give their (3, 4) normal equations in inverse depth, and their mean misfit."""
     moments, misfits = np.zeros((3, 4)), 0.0
     for index in range(len(depth)):
         terms = (1.0 * x[index], 1.0 * y[index], 1.0, 1.0 / depth[index])

@@ -88,7 +88,7 @@ class TransformTree:
             link.add(stamp_ns(stamped), values)
 
     def lookup(self, target: str, source: str, moment_ns: int) -> Floats:
-        """The 4x4 target_from_source."""
+        """The (4, 4) target_from_source."""
         above_target, above_source = (
             self._ancestors(target, moment_ns),
             self._ancestors(source, moment_ns),

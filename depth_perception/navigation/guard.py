@@ -13,18 +13,19 @@ _FENCE_DEPTH, _SPACING = 0.6, 0.1
 
 
 def posts(places: Floats, ground: GroundPose, heights: tuple[float, ...] = HEIGHTS) -> Floats:
-    """Points over each of Nx2 places on the floor, in the optical frame."""
+    """(N, 2) metres in the floor frame to (N * len(heights), 3) points over them, in the optical frame."""
     return transform_points(np.linalg.inv(ground.floor_from_optical), upright(places, heights))
 
 
 def upright(places: Floats, heights: tuple[float, ...] = HEIGHTS) -> Floats:
+    """(N, 2) positions to (N * len(heights), 3) points over them, in the same frame."""
     points = np.empty((len(places), len(heights), 3), np.float32)
     points[..., :2], points[..., 2] = places[:, None], heights
     return points.reshape(-1, 3)
 
 
 def fence(width: float) -> Floats:
-    """Nx2 places that fill the corridor's first stretch, so that any stop polygon holds some."""
+    """(N, 2) places that fill the corridor's first stretch, so that any stop polygon holds some."""
     ahead, aside = (
         np.arange(0, _FENCE_DEPTH + 0.01, _SPACING),
         np.linspace(-width / 2, width / 2, 5),
@@ -41,7 +42,7 @@ def around_base(width: float, base_height: float) -> Floats:
 
 
 def stop_points(ground: GroundPose | None, width: float) -> Floats:
-    """Points that stop the robot, in the optical frame."""
+    """(N, 3) metres in the optical frame that stop the robot, across a corridor `width` wide."""
     return _lattice() if ground is None else posts(fence(width), ground)
 
 

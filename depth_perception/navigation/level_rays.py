@@ -17,13 +17,14 @@ _FEWEST_COLUMNS = 100
 
 
 def sample_stride(camera: Camera, is_monocular: bool = False) -> int:
+    """Every this many pixels are sampled, which gives the same angles at any resolution."""
     density = _GUESS_SAMPLES_PER_RADIAN if is_monocular else _SAMPLES_PER_RADIAN
     return max(min(round(camera.fx / density), camera.width // _FEWEST_COLUMNS), 1)
 
 
 @dataclass(frozen=True)
 class LevelRays:
-    """hxw for every `stride`th pixel. Times its depth, a ray is its point less the camera's."""
+    """(h, w) for every `stride`th pixel. Times its depth, a ray is its point less the camera's."""
 
     stride: int
     x: Floats
@@ -42,6 +43,14 @@ class LevelRays:
 def level_rays(
     camera: Camera, stride: int, floor_from_optical: Floats, beam_deg: float
 ) -> LevelRays:
+    """The rays of every `stride`th pixel, turned into the floor frame.
+
+    Args:
+        camera: A pinhole camera.
+        stride: From `sample_stride`.
+        floor_from_optical: (4, 4); only its rotation is used.
+        beam_deg: The scan's finest angular step. It is widened until every beam has rays.
+    """
     return _level_rays(camera, stride, tuple(floor_from_optical[:3, :3].ravel().tolist()), beam_deg)
 
 

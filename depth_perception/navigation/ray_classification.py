@@ -12,21 +12,31 @@ from depth_perception.utils.arrays import Array, Floats, Mask, bare_kernel, kern
 UNKNOWN, ROBOT, FLOOR, ELSEWHERE, OBSTACLE, DROP, TOO_CLOSE = range(7)
 """ELSEWHERE is a reading that marks nothing: too high, too far, flying or a speckle."""
 
+# A measured point is floor within this many deviations of the floor's own noise; but never further
+# up than so many metres plus a share of the camera's height, or noise would hide everything.
 _NOISE_MARGIN = 5.5
+_MOST_SLACK_M, _MOST_SLACK_SHARE = 0.04, 0.12
+# The band about the floor in which that noise is measured, likewise.
+_FLOOR_BAND_M, _FLOOR_BAND_SHARE = 0.025, 0.05
+_LEAST_FLOOR_SAMPLES = 40
+_NORMAL_INTERQUARTILE_RANGE = 1.349
 # A drop is a wide thing, so many samples can stand in for some of that margin.
 _DROP_MARGIN = 0.6
 # In standard deviations. The first two balance missed and invented obstacles on held-out rooms.
 _GUESS_FLOOR_MARGIN = 0.5
 _GUESS_RANGE_MARGIN = 0.75
 _GUESS_CLEARING_MARGIN = 1.5
+# What the network labels floor is floor up to this share of the camera's height.
 _LABELLED_FLOOR_SHARE = 0.3
-_VAGUEST_MARK = 0.5
-_LEAST_FLOOR_SAMPLES = 40
+# Estimated depth with a larger sigma is unknown.
+_LARGEST_SIGMA = 0.5
+# Two neighbouring samples are of one obstacle within this share of their depth.
+_SAME_OBSTACLE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class DepthEvidence:
-    """How each of the hxw sampled depths came about."""
+    """How each of the (h, w) sampled depths came about."""
 
     measured: Mask
     sigma: Floats
@@ -38,6 +48,11 @@ class DepthEvidence:
 
 @dataclass(frozen=True)
 class RayClassification:
+    """Every array is (h, w), as `rays` are. Depths are metres along the optical z.
+
+    `state` holds the constants above, and `height` is the camera's, in metres over the floor.
+    """
+
     rays: LevelRays
     height: float
     state: Array
@@ -59,7 +74,16 @@ def classify_rays(
     config: ObstacleConfig,
     flying_pixel_step: float,
 ) -> RayClassification:
-    """`depth` is the whole image in metres, and `height` the camera's."""
+    """Decide what each sampled ray meets, and how far it is free.
+
+    Args:
+        depth: (H, W) metres along z: the whole image.
+        rays: The (h, w) rays that are sampled.
+        height: Metres from the floor to the camera.
+        evidence: How each of the (h, w) depths came about.
+        config: The heights and ranges that count.
+        flying_pixel_step: From `geometry.cloud.flying_pixel_step`.
+    """
     sampled = np.ascontiguousarray(depth[:: rays.stride, :: rays.stride])
     bias, spread = _floor_noise(
         sampled[::4, ::4], rays.up[::4, ::4], evidence.measured[::4, ::4], height
@@ -96,12 +120,12 @@ def _floor_noise(depth: Floats, up: Floats, measured: Mask, height: float) -> tu
     """Offset and deviation of the measured floor's height, for each metre of depth."""
     with np.errstate(invalid="ignore"):
         over_floor = height + depth * up
-        is_floor = measured & (np.abs(over_floor) < 0.025 + 0.05 * height)
+        is_floor = measured & (np.abs(over_floor) < _FLOOR_BAND_M + _FLOOR_BAND_SHARE * height)
     tilts = np.sort(over_floor[is_floor] / depth[is_floor])
     if len(tilts) < _LEAST_FLOOR_SAMPLES:
         return 0.0, 0.0
     low, middle, high = (float(tilts[len(tilts) * quarter // 4]) for quarter in (1, 2, 3))
-    return middle, (high - low) / 1.349
+    return middle, (high - low) / _NORMAL_INTERQUARTILE_RANGE
 
 
 @bare_kernel
@@ -122,7 +146,7 @@ def _classify(
 ) -> None:
     height, noise, step, lowest, highest, nearest, furthest, drop = settings
     one, nan = np.float32(1), np.float32(np.nan)
-    noisiest = np.float32(0.04) + np.float32(0.12) * height
+    noisiest = np.float32(_MOST_SLACK_M) + np.float32(_MOST_SLACK_SHARE) * height
     last_row = depth.shape[0] - 1
     for i in range(state.shape[0]):
         v = i * stride
@@ -130,7 +154,7 @@ def _classify(
         for j in range(state.shape[1]):
             z, rise, is_measured = sampled[i, j], up[i, j], measured[i, j]
             free[i, j] = nan
-            if is_robot[i, j] or z != z or not (is_measured or sigma[i, j] < _VAGUEST_MARK):
+            if is_robot[i, j] or z != z or not (is_measured or sigma[i, j] < _LARGEST_SIGMA):
                 state[i, j] = ROBOT if is_robot[i, j] else UNKNOWN
                 continue
             if z < 0:
@@ -187,7 +211,9 @@ def _without_speckles(state: Array, depth: Floats) -> Array:
             kind, z = state[i, j], depth[i, j]
             if kind < OBSTACLE:
                 continue
-            reach, enough, gap = (3, 12, z) if kind == DROP else (1, 3, np.float32(0.1) * z)
+            reach, enough, gap = (
+                (3, 12, z) if kind == DROP else (1, 3, np.float32(_SAME_OBSTACLE_SHARE) * z)
+            )
             alike = 0
             for m in range(np.uint32(max(i - reach, 0)), np.uint32(min(i + reach + 1, rows))):
                 for n in range(

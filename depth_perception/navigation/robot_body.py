@@ -50,7 +50,7 @@ class RobotBody:
     def in_boxes(
         self, depth: Floats, x: Floats, y: Floats, base_from_optical: Floats
     ) -> Mask | bool:
-        """Which of hxw depths, along the slopes `x` and `y`, end inside the robot."""
+        """Which of (h, w) depths, along the slopes `x` and `y`, end inside the robot."""
         inside: Mask | bool = False
         if len(self._boxes):
             with np.errstate(invalid="ignore"):

@@ -15,14 +15,28 @@ from depth_perception.navigation.ray_classification import (
 )
 from depth_perception.utils.arrays import Array, Floats, kernel
 
+# A beam with a larger share of unknown samples is never free.
 _MOST_UNKNOWN_IN_A_BEAM = 0.3
+# A beam's range is the mean of those within so many deviations of its least, or within this share
+# of the depth if that is less.
+_AVERAGED_DEVIATIONS, _AVERAGED_SHARE = 4, 0.05
+# Two ranges that differ by rounding alone.
+_NEARLY = 0.999
 # Sensors lose the pixels on an edge.
 _EDGE_SAMPLES = 6
 
 
 @dataclass(frozen=True)
 class Scan:
-    """Ranges in a level frame at the camera, anticlockwise, with REP 117's special values."""
+    """A laser scan in a level frame at the camera: x forward, z up, angles anticlockwise from x.
+
+    Attributes:
+        ranges: (B,) float32 metres. As in REP 117, +inf is free, -inf too close and NaN unknown.
+        angle_min: The first beam's bearing, radians.
+        angle_increment: Radians from one beam to the next.
+        range_min: The least range that can be reported, metres.
+        range_max: How far a free beam is free, metres.
+    """
 
     ranges: Floats
     angle_min: float
@@ -63,7 +77,7 @@ def mark_ranges(classification: RayClassification, drops: Floats) -> Floats:
 
 
 def rays_to_scan(classification: RayClassification, marks: Floats, config: ObstacleConfig) -> Scan:
-    """A beam with no mark is +inf only if it is known to be free all the way; otherwise NaN."""
+    """The scan of (B,) `marks` in metres. A beam with none is +inf only if known to be free; else NaN."""
     rays = classification.rays
     limits = np.array([classification.height, config.max_height, config.max_range], np.float32)
     in_view, known_to = _beam_reaches(
@@ -77,7 +91,7 @@ def rays_to_scan(classification: RayClassification, marks: Floats, config: Obsta
     )
     # A camera that looks down sees only so far, and the scan claims no more.
     range_max = max(min(config.max_range, float(np.median(in_view))), 2 * config.min_range)
-    unmarked = np.where(known_to >= 0.999 * range_max, np.float32(np.inf), np.float32(np.nan))
+    unmarked = np.where(known_to >= _NEARLY * range_max, np.float32(np.inf), np.float32(np.nan))
     ranges = np.where(marks <= range_max, marks, unmarked)
     ranges[ranges < config.min_range] = -np.inf
     return Scan(ranges, rays.first_angle, rays.beam_angle, config.min_range, range_max)
@@ -137,7 +151,9 @@ def _mark_ranges(
     for i in range(state.shape[0]):
         for j in range(state.shape[1]):
             z, index = depth[i, j], np.uint32(beam[i, j])
-            window = min(np.float32(4 * noise) * z * z, np.float32(0.05) * z)
+            window = min(
+                np.float32(_AVERAGED_DEVIATIONS * noise) * z * z, np.float32(_AVERAGED_SHARE) * z
+            )
             if state[i, j] == OBSTACLE and (z - window) * reach[i, j] <= least[index]:
                 total[index] += z * reach[i, j]
                 count[index] += 1
@@ -153,7 +169,7 @@ def _beam_reaches(
 ) -> tuple[Floats, Floats]:
     """For each beam, how far the height band is in view, and how far it is known to be free."""
     height, highest, furthest = limits
-    in_view, seen, doubted = (
+    in_view, seen, free_until = (
         np.zeros(beams, np.float32),
         np.zeros(beams, np.float32),
         np.full(beams, np.inf, np.float32),
@@ -184,14 +200,17 @@ def _beam_reaches(
                     and np.isnan(beside[2])
                     and np.isnan(beside[3])
                 ):
-                    doubted[index] = 0
-            elif state[i, j] == FLOOR or known >= np.float32(0.999) * leaves:
+                    free_until[index] = 0
+            elif state[i, j] == FLOOR or known >= np.float32(_NEARLY) * leaves:
                 seen[index] = max(seen[index], leaves)
             else:
-                seen[index], doubted[index] = max(seen[index], known), min(doubted[index], known)
+                seen[index], free_until[index] = (
+                    max(seen[index], known),
+                    min(free_until[index], known),
+                )
     for each in range(beams):
         seen[each] = (
-            min(seen[each], doubted[each])
+            min(seen[each], free_until[each])
             if missing[each] <= _MOST_UNKNOWN_IN_A_BEAM * counted[each]
             else 0
         )

@@ -23,7 +23,13 @@ _FILL_BONUS = 0.2
 
 
 def object_in_box(detection: Detection, estimate: Estimate, robot: Mask) -> FoundObject:
-    """Takes the layer of depth that fills the box's middle and is missing from just outside it."""
+    """Measure the layer of depth that fills a box's middle and is missing from just outside it.
+
+    Args:
+        detection: With its box in pixels of the rectified image.
+        estimate: The depth to measure in.
+        robot: (H, W) bool, true where the camera sees the robot itself.
+    """
 
     def without_distance(problem: Problem) -> FoundObject:
         return FoundObject(detection.label, detection.box, detection.score, problem=problem)

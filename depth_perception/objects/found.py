@@ -45,7 +45,7 @@ class FoundObject:
 def measure_instances(
     instances: Array, count: int, depth: Floats, sigma: Floats, x: Floats, y: Floats
 ) -> Floats:
-    """count x 12 from hxw instance numbers (-1 for none): median depth, mean sigma, a 3D box's
+    """count x 12 from (h, w) instance numbers (-1 for none): median depth, mean sigma, a 3D box's
     least and greatest corner, and the first column, first row, last column and last row.
     """
     starts = np.zeros(count + 1, np.int64)

@@ -14,6 +14,8 @@ from depth_perception.utils.arrays import Floats
 
 _FORGET_AFTER_S = 1.0
 _SPEED_WINDOW_S, _SHORTEST_SPAN_S = 0.6, 0.15
+# An object may match a track within these metres, plus a share of its distance, plus its way at
+# this speed. Another label, or a box larger by a factor of e, uses up these shares of that gate.
 _GATE_M, _GATE_SHARE, _FASTEST_MPS = 0.25, 0.15, 1.5
 _OTHER_LABEL_COST, _OTHER_SIZE_COST = 0.5, 0.1
 
@@ -86,7 +88,7 @@ class ObjectTracker:
 
 
 def _traits(objects: list[FoundObject]) -> Floats:
-    """Nx5: the centre, the log of the box's area, and a number for the label."""
+    """(N, 5): the centre, the log of the box's area, and a number for the label."""
     rows = []
     for found in objects:
         left, top, right, bottom = found.box

@@ -32,7 +32,7 @@ class Transforms:
         self._static: Any = None
 
     def lookup(self, target: str, source: str, stamp_ns: int, wait_s: float = 0.05) -> Floats:
-        """The 4x4 target_from_source. Call it off the executor's thread, which must deliver TF."""
+        """The (4, 4) target_from_source. Call it off the executor's thread, which must deliver TF."""
         if tf2_ros is None:
             raise TransformError(
                 f"TF from {source} to {target} needs tf2_ros, which is not installed"

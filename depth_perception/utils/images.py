@@ -57,7 +57,7 @@ def decode_picture(data: Encoded, source: str, flags: int = cv2.IMREAD_UNCHANGED
 
 
 def decode_rgb(data: Encoded, source: str) -> Bytes:
-    """Any picture as HxWx3 uint8, turned upright by its EXIF tag."""
+    """Any picture as (H, W, 3) uint8, turned upright by its EXIF tag."""
     rgb: Array = cv2.cvtColor(decode_picture(data, source, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
     return rgb
 

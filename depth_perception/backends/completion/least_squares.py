@@ -10,15 +10,24 @@ from depth_perception.backends.completion.multigrid import GridProblem
 from depth_perception.camera import Camera
 from depth_perception.utils.arrays import Array, Bytes, Floats, bare_kernel, kernel
 
+# Distances in cells are stated for a grid this wide, and scaled for any other.
+_REFERENCE_WIDTH = 320
+# The ratio of two neighbouring depths that counts as a depth edge.
 _JUMP = 1.1
+# The most that a normal may change log depth from one cell to the next.
 _STEEPEST_STEP = 0.05
-_LIKE_COLOUR = 30.0
-_MEASURED_WEIGHT = 4.0
+# At a depth edge: the RGB distance at which a neighbour counts a quarter, and a measured one's weight.
+_LIKE_COLOUR, _MEASURED_WEIGHT = 30.0, 4.0
+# The error of filled log depth, fitted to held-out rooms: its floor; the distance in cells from a
+# measurement at which it has half the network's variance; and its share of a depth edge within
+# `_EDGE_REACH` cells.
+_LEAST_SIGMA, _HALF_VARIANCE_DISTANCE, _EDGE_SHARE = 0.005, 175, 0.26
+_EDGE_REACH = 3
 
 
 @dataclass(frozen=True)
 class Guide:
-    """What colour alone says, on the solver's grid: hxw, and hxwx3 for colours and normals."""
+    """What colour alone says, on the solver's grid: (h, w), and (h, w, 3) for colours and normals."""
 
     camera: Camera
     colours: Bytes
@@ -48,8 +57,14 @@ class Terms(NamedTuple):
 
 
 def completion_problem(measured: Floats, guide: Guide, terms: Terms) -> GridProblem:
-    """`measured` is hxw log metres, NaN in the holes; at least one cell is known."""
-    fineness = guide.camera.width / 320
+    """The least-squares problem whose solution is the filled log depth.
+
+    Args:
+        measured: (h, w) log metres, NaN in the holes. At least one cell is known.
+        guide: The colour network's maps on the same grid.
+        terms: The weights of the terms.
+    """
+    fineness = guide.camera.width / _REFERENCE_WIDTH
     known = ~np.isnan(measured)
     prior = aligned_guess(
         measured, guide.log_depth, terms.prior_reach * fineness, terms.prior_depth_reach
@@ -188,15 +203,15 @@ def fill_sigma(measured: Floats, solved: Floats, guess_sigma: Floats) -> Floats:
     """The deviation of each solved cell's log depth.
 
     It grows with the distance to a measurement, and near a jump, which may be a cell or two off.
-    The factors are fitted to held-out rooms.
     """
-    fineness = measured.shape[1] / 320
+    fineness = measured.shape[1] / _REFERENCE_WIDTH
     distance = cv2.distanceTransform(
         np.isnan(measured).view(np.uint8), cv2.DIST_L2, 3
     ) / np.float32(fineness)
-    side = 2 * round(3 * fineness) + 1
+    side = 2 * round(_EDGE_REACH * fineness) + 1
     spread = cv2.morphologyEx(solved, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
-    return np.sqrt(0.005**2 + guess_sigma**2 * distance / (distance + 175) + (0.26 * spread) ** 2)
+    by_distance = guess_sigma**2 * distance / (distance + _HALF_VARIANCE_DISTANCE)
+    return np.sqrt(_LEAST_SIGMA**2 + by_distance + (_EDGE_SHARE * spread) ** 2)
 
 
 @kernel
@@ -245,7 +260,11 @@ def _link(
 ) -> None:
     """Fold the three terms of each link that touches a hole into one weight and one step."""
     normal, network, smoothness, boundary, cut, colour_scale, jump_scale, weakest = terms[:8]
-    one, half, steepest = np.float32(1), np.float32(0.5), np.float32(_STEEPEST_STEP * 320 / len(x))
+    one, half, steepest = (
+        np.float32(1),
+        np.float32(0.5),
+        np.float32(_STEEPEST_STEP * _REFERENCE_WIDTH / len(x)),
+    )
     per_colour, per_jump = one / (colour_scale * colour_scale), one / (jump_scale * jump_scale)
     for south in range(2):
         for i in range(len(y) - south):
@@ -271,11 +290,11 @@ def _link(
                         np.float32(colours[i, j, channel]) - np.float32(colours[k, m, channel])
                     ) ** 2
                 surprise = by_network - by_normal if normal > 0 else by_network
-                doubt = (one + contrast * per_colour) * (one + surprise * surprise * per_jump)
+                resistance = (one + contrast * per_colour) * (one + surprise * surprise * per_jump)
                 trusted_normal = (
                     normal * (one - boundary * chance) / (one + surprise * surprise * per_jump)
                 )
-                links[2 * south, i, j] = max((one - cut * chance) / doubt, weakest)
+                links[2 * south, i, j] = max((one - cut * chance) / resistance, weakest)
                 links[2 * south + 1, i, j] = (trusted_normal * by_normal + network * by_network) / (
                     trusted_normal + network + smoothness
                 )

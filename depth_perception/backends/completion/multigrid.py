@@ -23,7 +23,7 @@ _MOST_ITERATIONS = 60
 
 @dataclass(frozen=True)
 class GridProblem:
-    """Minimise over the HxW image u, all float32 and HxW:
+    """Minimise over the (H, W) image u, all float32 and (H, W):
 
         sum of  weight * (u - value)^2
               + east_weight * (u[y, x+1] - u[y, x] - east_step)^2
@@ -67,7 +67,7 @@ def _even(count: int) -> int:
 
 @kernel
 def _find_runs(unknown: Array) -> Array:
-    """Nx3: row, first column and end of each run, in a level's coordinates."""
+    """(N, 3): row, first column and end of each run, in a level's coordinates."""
     runs = np.empty((unknown.shape[0] * (unknown.shape[1] // _BRIDGED_GAP + 1), 3), np.int64)
     count = 0
     for row in range(unknown.shape[0]):

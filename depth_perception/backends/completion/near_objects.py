@@ -18,9 +18,16 @@ _OTHER_BRIGHTNESS = 2.0
 
 
 def object_holes(holes: Mask, colours: Bytes, fixtures: Mask) -> Mask:
-    """On a grid some 100 cells wide: the large holes of one colour, in surroundings of another.
+    """Find the large holes of one colour, in surroundings of another.
 
-    `fixtures` marks what the network knows as part of the room: dark doors and screens are holes too.
+    Args:
+        holes: (h, w) bool, on a grid some 100 cells wide.
+        colours: (h, w, 3) uint8 RGB.
+        fixtures: (h, w) bool: what the network knows as part of the room, since dark doors and
+            screens are holes too.
+
+    Returns:
+        (h, w) bool: the cells to leave unknown.
     """
     found = np.zeros_like(holes)
     # Opening cuts off the thin shadows that would join one hole to the next.

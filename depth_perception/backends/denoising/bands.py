@@ -11,12 +11,15 @@ from depth_perception.utils.arrays import Floats, bare_kernel, copy_line, kernel
 
 _NOISE_LAG = 6
 _SAMPLES = 4000
+# The noise is this quantile of the second differences, over this divisor. Those above this share of
+# the inverse depth are edges. The denoisers were trained on noise measured so.
+_NOISE_QUANTILE, _NOISE_DIVISOR, _EDGE_SHARE = 0.6, 1.5, 0.25
 # In units of the noise, for each band: a larger second difference is a jump or a crease.
 _BEND_LIMITS = (14.0, 12.0, 12.0, 12.0, 12.0)
 
 
 def noise_level(inverse: Floats) -> Floats:
-    """The deviation of HxW inverse depth as (a, b) in a + b * inverse, measured on the image.
+    """The deviation of (H, W) inverse depth as (a, b) in a + b * inverse, measured on the image.
 
     Stereo noise is constant in inverse depth, and time-of-flight noise grows with it.
     """
@@ -28,13 +31,13 @@ def noise_level(inverse: Floats) -> Floats:
             + inverse[::stride, 2 * lag :: stride]
             - 2 * centre
         )
-        usable = bend < 0.25 * centre
+        usable = bend < _EDGE_SHARE * centre
     centre, bend = centre[usable], bend[usable]
     if len(centre) < 20:
         return np.array([0, 1e-3], np.float32)
     order = np.argsort(centre)
     (far, far_noise), (near, near_noise) = (
-        (centre[half].mean(), np.quantile(bend[half], 0.6) / 1.5)
+        (centre[half].mean(), np.quantile(bend[half], _NOISE_QUANTILE) / _NOISE_DIVISOR)
         for half in np.array_split(order, 2)
     )
     slope = np.clip((near_noise - far_noise) / max(near - far, 0.2 * near), 0, near_noise / near)

@@ -10,7 +10,7 @@ _JUMP = 1.08
 
 @kernel
 def fill_small_holes(depth: Floats) -> Floats:
-    """Bridge each NaN pixel's shorter gap, along its row or its column, if that is narrow.
+    """Bridge each NaN's shorter gap in (H, W) metres, along its row or its column, if that is narrow.
 
     Across a jump nothing is blended: a stereo shadow lies on the far side, so that is taken.
     """

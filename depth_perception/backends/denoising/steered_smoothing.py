@@ -9,6 +9,8 @@ import numpy as np
 from depth_perception.networks.denoiser_interface import LARGEST_CORRECTION, LEVELS
 from depth_perception.utils.arrays import Floats, bare_kernel, copy_line, kernel
 
+# However noisy a pixel is, it moves by no more than this share of its inverse depth.
+_LARGEST_SHARE = 0.2
 _MARGIN = 1 << (LEVELS - 1)
 # Where a cell's pixels lie, in cells from its centre.
 _HALVES = (np.float32(-1 / 4), np.float32(1 / 4))
@@ -24,7 +26,7 @@ def smooth(
     tightness: Floats,
     free: Floats,
 ) -> Floats:
-    """HxW metres after a pass along rows and one along columns at each of 1 to 16 pixels.
+    """(H, W) metres after a pass along rows and one along columns at each of 1 to 16 pixels.
 
     `noise` is from `noise_level`. `strengths` and `tightness` (one over the range) have a map for
     each level at a quarter of the size; `free`, at half, is added at the end.
@@ -124,6 +126,6 @@ def _finish(
     for x in range(len(out)):
         before, given = inverse[x], depth[x]
         deviation = constant + slope * before
-        most = min(np.float32(LARGEST_CORRECTION) * deviation, np.float32(0.2) * before)
+        most = min(np.float32(LARGEST_CORRECTION) * deviation, np.float32(_LARGEST_SHARE) * before)
         change = min(max(smoothed[x] - before + deviation * free[x], -most), most)
         out[x] = np.float32(1) / (before + change) if before > 0 else given

@@ -65,7 +65,7 @@ def is_depth(message: Any, topic: str) -> bool:
 
 
 def message_to_rgb(message: Any, topic: str) -> Bytes:
-    """HxWx3 uint8."""
+    """(H, W, 3) uint8."""
     encoding = encoding_of(message)
     if _is_compressed(message) and "compresseddepth" not in message.format.lower():
         return _decompress_colour(message, topic)
@@ -80,7 +80,7 @@ def message_to_rgb(message: Any, topic: str) -> Bytes:
 
 
 def message_to_depth(message: Any, topic: str, metres_per_count: float = 0.0) -> Floats:
-    """HxW float32 metres, NaN where unknown. Counts are millimetres unless stated otherwise."""
+    """(H, W) float32 metres, NaN where unknown. Counts are millimetres unless stated otherwise."""
     encoding = encoding_of(message)
     if _is_compressed(message):
         pixels = _decompress_depth(message, topic)

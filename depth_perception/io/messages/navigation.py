@@ -67,7 +67,7 @@ def range_message(header: Message, nearest: float, config: PipelineConfig) -> Me
 
 
 def message_to_points(message: Any, topic: str) -> Floats:
-    """Nx3 from a LaserScan or a PointCloud2, in the message's own frame."""
+    """(N, 3) from a LaserScan or a PointCloud2, in the message's own frame."""
     if hasattr(message, "ranges"):
         ranges = np.asarray(message.ranges)
         beams = np.flatnonzero((ranges > message.range_min) & (ranges < message.range_max))

@@ -10,7 +10,7 @@ from depth_perception.utils.images import check_size
 
 
 def decode_rvl(data: Bytes, source: str) -> Array:
-    """Width, height and then the stream, to HxW uint16."""
+    """Width, height and then the stream, to (H, W) uint16."""
     if len(data) >= 8:
         width, height = struct.unpack_from("<II", data.data)
         check_size(width, height, source)

@@ -57,7 +57,7 @@ def image_message(header: Message, image: Array) -> Message:
 
 
 def cloud_message(header: Message, points: Array) -> Message:
-    """From a structured array of float32 fields: HxW with NaN holes, or flat and dense."""
+    """From a structured array of float32 fields: (H, W) with NaN holes, or flat and dense."""
     height, width = points.shape if points.ndim == 2 else (1, len(points))
     fields = [
         Message(
@@ -144,7 +144,7 @@ def quaternion_message(values: Any) -> Message:
 
 
 def transform_message(header: Message, child: str, pose: Floats) -> Message:
-    """The 4x4 `pose` of `child` in the header's frame."""
+    """The (4, 4) `pose` of `child` in the header's frame."""
     transform = Message(
         "geometry_msgs/msg/Transform",
         translation=vector_message(pose[:3, 3]),

@@ -61,7 +61,7 @@ class Recording(abc.ABC):
         """Frames in order. With `depth_leads`, one for each depth image and not each colour image."""
 
     def transform(self, target: str, source: str, stamp_ns: int) -> Floats:
-        """The 4x4 target_from_source at a moment."""
+        """The (4, 4) target_from_source at a moment."""
         raise TransformError(f"{self.path} holds no TF from {source} to {target}")
 
     def fixed_frame(self, frame_id: str) -> str | None:

@@ -33,7 +33,7 @@ def read_table(
 
 
 def read_poses(path: Path) -> dict[str | int, Floats]:
-    """Lines of a frame's name and its row-major 4x4 matrix."""
+    """Lines of a frame's name and its row-major (4, 4) matrix."""
     return read_table(path, lambda words: np.array(words, float).reshape(4, 4))
 
 

@@ -32,7 +32,7 @@ class View:
 
     @property
     def projection(self) -> Floats:
-        """3x4: a point of the world to column and row times depth, and depth."""
+        """(3, 4): a point of the world to column and row times depth, and depth."""
         return self.camera.matrix @ np.linalg.inv(self.pose)[:3]
 
     def close_up(self, cube: Cube) -> "View":
@@ -63,7 +63,7 @@ class View:
         return View(camera, rgb, cover > 100, pose, depth)
 
     def project(self, points: Floats) -> tuple[Array, Array, Floats]:
-        """Of Nx3 points of the world: the nearest row and column in the picture, and the depth."""
+        """Of (N, 3) points of the world: the nearest row and column in the picture, and the depth."""
         seen = transform_points(self.projection, points)
         pixels = np.rint(seen[:, 1::-1] / seen[:, 2:]).astype(int)
         rows, columns = pixels.clip(0, np.subtract(self.camera.shape, 1)).T

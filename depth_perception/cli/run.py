@@ -70,7 +70,7 @@ def run(arguments: argparse.Namespace) -> None:
                         recording.note(f"some frames could not be judged: {problem}")
                     if warning := frame.result.estimate.warning:
                         recording.note(f"in some frames {warning}")
-                    if problem := frame.result.stream_problem:
+                    if {"safety", "bag"} & set(kinds) and (problem := frame.result.stream_problem):
                         recording.note_once("some frames would stop a robot", problem)
                     if writer.frames == 1 and (warning := frame.sample.frame.camera.warning):
                         recording.note(warning)

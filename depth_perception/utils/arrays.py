@@ -20,7 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 # Every fast-math flag but those that assume there is no NaN or infinity.
-_FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
+FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
 
 
 def kernel(function: Function) -> Function:
@@ -34,7 +34,7 @@ def bare_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH, **options)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=FAST_MATH, **options)(function)
     # With nowhere to write, as under a read-only home, each start compiles afresh.
     with contextlib.suppress(RuntimeError):
         compiled.enable_caching()

@@ -1,0 +1,1 @@
+"""The code that runs for each ray, on either device."""

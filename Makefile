@@ -59,5 +59,5 @@ $(BIN)/python:
 .venv/full.done: .venv/test.done
 	dpkg -s $(SYSTEM_PACKAGES) >/dev/null 2>&1 || \
 		{ $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends $(SYSTEM_PACKAGES); }
-	$(INSTALL) -e '.[open3d,realsense,bench]' $(TORCH)
+	$(INSTALL) -e '.[open3d,assets,realsense,bench]' $(TORCH)
 	touch $@

@@ -52,6 +52,7 @@ setup(
         "train": [*TORCH, *MESHES, "huggingface_hub", "onnxscript", "tensorboard", "cachetools"],
         "meshes": MESHES,
         "open3d": [*MESHES, "open3d>=0.19"],
+        "assets": [*MESHES, "open3d>=0.19", "fast-simplification", "pycollada"],
         "realsense": ["pyrealsense2"],
         "lpips": ["lpips"],
         # The contrib build of OpenCV, a superset, has the fast global smoother.

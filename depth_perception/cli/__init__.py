@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from types import ModuleType
 
 from depth_perception import __version__
-from depth_perception.cli import capture, demo, eval, export, play, reconstruct, run, train
+from depth_perception.cli import capture, demo, eval, export, play, reconstruct, render, run, train
 from depth_perception.cli.flags import flags_named_in
 from depth_perception.errors import DepthPerceptionError
 from depth_perception.memory import keep_freed_memory
 
-_COMMANDS = (demo, run, play, eval, capture, train, export, reconstruct)
+_COMMANDS = (demo, run, play, eval, capture, render, train, export, reconstruct)
 _INTERRUPTED = 130
 
 

@@ -1,0 +1,1 @@
+"""The models and textures that scenes are furnished with."""

@@ -1,0 +1,1 @@
+"""Making the assets folder from public models and textures."""

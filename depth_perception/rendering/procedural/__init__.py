@@ -1,0 +1,1 @@
+"""Random true-to-scale scenes: homes, offices, halls, warehouses, stairs and streets."""

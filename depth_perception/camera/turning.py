@@ -19,8 +19,13 @@ def rotate_image(
     return cv2.warpPerspective(image, to_old, (new.width, new.height), flags=flags, **border)
 
 
-def rotate_depth(depth: Floats, old: Camera, new: Camera, old_from_new: Floats) -> Floats:
-    """Along the new camera's z; NaN outside the old view."""
+def rotate_depth(
+    depth: Floats, old: Camera, new: Camera, old_from_new: Floats, smooth: bool = False
+) -> Floats:
+    """Along the new camera's z; NaN outside the old view. `smooth` interpolates, but not across edges."""
     (x, y), row = new.slopes(), old_from_new[2].astype(np.float32)
     seen = rotate_image(depth, old, new, old_from_new, cv2.INTER_NEAREST, borderValue=math.nan)
+    if smooth:
+        blend = rotate_image(depth, old, new, old_from_new, cv2.INTER_LINEAR, borderValue=math.nan)
+        seen = np.where(np.abs(blend - seen) < 0.02 * seen, blend, seen)
     return seen / (row[0] * x + row[1] * y[:, None] + row[2])

@@ -1,6 +1,7 @@
 """What a network sees of a camera: the image at a fixed budget of patches, and its rays."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import cv2
@@ -11,6 +12,8 @@ from depth_perception.utils.arrays import Array, Bytes, Floats
 
 PATCH = 14
 RAY_CHANNELS = 4
+_USUAL_SIZES = (48, 63, 108, 192, 300, 432)
+"""Grids that a 4:3 image fills, or nearly."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,12 @@ class NetworkView:
         below, right = np.subtract(self.padded.shape, self.content.shape)
         padded: Array = cv2.copyMakeBorder(small, 0, below, 0, right, cv2.BORDER_REPLICATE)
         return padded
+
+
+def patch_choices(shape: Mapping[str, int]) -> tuple[int, ...]:
+    """The numbers of patches worth running a network of this recorded shape at, ascending."""
+    fewest, most = shape.get("fewest_patches", 0), shape.get("most_patches", 0)
+    return tuple(sorted({shape["patches"], *(n for n in _USUAL_SIZES if fewest <= n <= most)}))
 
 
 def downsample(image: Array, width: int, height: int) -> Array:

@@ -4,6 +4,7 @@ import abc
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from depth_perception.camera import Camera
@@ -20,6 +21,8 @@ class ColourNetwork(nn.Module, abc.ABC):
     """
 
     patches: int
+    sizes: tuple[int, ...]
+    """The numbers of patches at which it is trained and calibrated, in ascending order."""
     patch: int
     """Pixels along a patch's side."""
     cells: int
@@ -40,6 +43,11 @@ class ColourNetwork(nn.Module, abc.ABC):
     @abc.abstractmethod
     def uncalibrated(self, image: Tensor, rays: Tensor) -> tuple[Any, Tensor]:
         """With sigma as it was learnt, at half the cells; and the features that `doubt` reads."""
+
+
+def log_size(rays: Tensor) -> Tensor:
+    """Bx1x1x1: the log of the image's side over its side at 192 patches, from Bx4xhxw rays."""
+    return 0.5 * (torch.ones_like(rays[:, :1]).sum((2, 3), keepdim=True) / 192).log()
 
 
 def standardised(image: Tensor) -> Tensor:

@@ -10,9 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from depth_perception.camera.view import PATCH
-
-HUB_IDS = {384: "facebook/dinov2-small", 768: "facebook/dinov2-base"}
+HUB_IDS = {384: "facebook/dinov2-small", 768: "facebook/dinov2-base", 1024: "facebook/dinov2-large"}
 """By width."""
 _HUB_GRID = 37
 _POSITION_GRID = 19
@@ -45,12 +43,12 @@ class Block(nn.Module):
         return self._transform(tokens)
 
     def _transform(self, tokens: Tensor) -> Tensor:
-        qkv = self.qkv(self.norm1(tokens)).chunk(3, dim=-1)
-        query, key, value = (
-            part.unflatten(-1, (self.heads, self.head_width)).transpose(1, 2) for part in qkv
-        )
+        qkv = self.qkv(self.norm1(tokens)).unflatten(-1, (3 * self.heads, self.head_width))
+        # Plain slices: `chunk` is exported as sequence operators, which TensorRT lacks.
+        qkv, heads = qkv.transpose(1, 2), self.heads
+        query, key, value = qkv[:, :heads], qkv[:, heads : 2 * heads], qkv[:, 2 * heads :]
         # On a CPU at this length, plain products train three times faster than fused attention.
-        weights = (query @ key.transpose(-1, -2) * self.head_width**-0.5).softmax(-1)
+        weights = (query * self.head_width**-0.5 @ key.transpose(-1, -2)).softmax(-1)
         tokens = tokens + self.scale1 * self.project((weights @ value).transpose(1, 2).flatten(2))
         hidden = functional.gelu(self.fc1(self.norm2(tokens)))
         result: Tensor = tokens + self.scale2 * self.fc2(hidden)
@@ -60,9 +58,9 @@ class Block(nn.Module):
 class Dinov2(nn.Module):
     """Patch embedding and blocks. The caller runs the blocks, to tap and condition them."""
 
-    def __init__(self, width: int, layers: int, heads: int) -> None:
+    def __init__(self, width: int, layers: int, heads: int, patch: int) -> None:
         super().__init__()
-        self.patches = nn.Conv2d(3, width, PATCH, stride=PATCH)
+        self.patches = nn.Conv2d(3, width, patch, stride=patch)
         self.class_token = nn.Parameter(torch.zeros(1, 1, width))
         self.positions = nn.Parameter(0.02 * torch.randn(1, width, _POSITION_GRID, _POSITION_GRID))
         self.blocks = nn.ModuleList(Block(width, heads) for _ in range(layers))
@@ -102,4 +100,11 @@ class Dinov2(nn.Module):
                 for kind in ("weight", "bias"):
                     tensors = [hub[f"{theirs}.{part}.{kind}"] for part in parts]
                     state[f"{ours}.{name}.{kind}"] = torch.cat(tensors)
+        state["patches.weight"] = resized_patches(state["patches.weight"], self.patches.stride[0])
         self.load_state_dict(state)
+
+
+def resized_patches(weight: Tensor, patch: int) -> Tensor:
+    """A Cx3xPxP embedding, as the one for `patch` pixels that first scales its patch to P."""
+    scaling = functional.interpolate(torch.eye(patch)[None], weight.shape[-1], mode="linear")[0]
+    return scaling @ weight @ scaling.T

@@ -22,7 +22,15 @@ _FRAMES_A_MODEL_COUNTS_AS = 20
 _SAMPLES_A_DIRECTION = 6
 _VIEWS_OF_A_SIDE = 700
 _PIXELS_OF_A_TRIAL = 1000
-_REPORTED = ("delta1", "delta1_zoomed", "abs_rel", "scale", "normal_deg", "label_accuracy")
+_REPORTED = (
+    "delta1",
+    "delta1_zoomed",
+    "delta1_small",
+    "abs_rel",
+    "scale",
+    "normal_deg",
+    "label_accuracy",
+)
 
 
 class ColourTask(Task):
@@ -42,16 +50,25 @@ class ColourTask(Task):
             self.keep = self.scarcity
 
     def batch(self, random: np.random.Generator) -> Batch:
-        return collate(self._views.augmented(self.config.batch_size, random))
+        """Smaller images come in greater numbers, so that every step costs about the same."""
+        patches = self._views.random_patches(random)
+        count = max(round(self.config.batch_size * self.network.patches / patches), 1)
+        return collate(self._views.augmented(count, patches, random))
 
     def validate(self, network: nn.Module) -> dict[str, float]:
-        """Each source's held-out frames through their own lens and one twice as long."""
+        """Each source's held-out frames through their own lens, one twice as long, and at a small size."""
+        usual, small = self.network.patches, self.network.sizes[:2][-1]
         scores = {"rendered": _scores(network, self._views.held_out_rooms())}
         for source in self._views.validated:
-            own, zoomed = (
-                _scores(network, self._views.held_out(source.validation, zoom)) for zoom in (1, 2)
-            )
-            scores[source.name] = own | {f"{name}_zoomed": zoomed[name] for name in zoomed}
+            views = {"": (usual, 1), "_zoomed": (usual, 2)}
+            views |= {"_small": (small, 1)} if small < usual else {}
+            scores[source.name] = {
+                name + suffix: value
+                for suffix, view in views.items()
+                for name, value in _scores(
+                    network, self._views.held_out(source.validation, *view)
+                ).items()
+            }
         return {
             f"{source}/{name}": figures[name]
             for source, figures in scores.items()
@@ -64,7 +81,13 @@ class ColourTask(Task):
         assert isinstance(network, ColourNetwork)
         random = np.random.default_rng(self.config.seed)
         count = _SAMPLES_A_DIRECTION * network.doubt.familiar.shape[1]
-        familiar = _features(network, (self._views.augmented(1, random)[0] for _ in range(count)))
+        familiar = _features(
+            network,
+            (
+                self._views.augmented(1, self._views.random_patches(random), random)[0]
+                for _ in range(count)
+            ),
+        )
         doubt_fitting.fit_familiar(network.doubt, familiar)
         if trials := list(self._trials(network, random)):
             doubt_fitting.fit_sigma(network.doubt, trials)
@@ -76,7 +99,9 @@ class ColourTask(Task):
             doubt_fitting.fit_outdoors(network.doubt, torch.cat([familiar, indoors]), outdoors)
 
     def calibration_inputs(self) -> Iterator[dict[str, Array]]:
-        for sample in self._views.augmented(160, np.random.default_rng(self.config.seed), 4 / 3):
+        for sample in self._views.augmented(
+            160, self.network.patches, np.random.default_rng(self.config.seed), 4 / 3
+        ):
             yield {name: sample[name][None] for name in ("image", "rays")}
 
     def _trials(
@@ -87,7 +112,7 @@ class ColourTask(Task):
             weight = len(source.validation) ** -0.75
             for zoom in (1, 2):
                 for output, features, batch in _run(
-                    network, self._views.held_out(source.validation, zoom)
+                    network, self._views.held_out(source.validation, self.network.patches, zoom)
                 ):
                     error, known = losses.masked_error(output.log_depth, batch["depth"].log())
                     if known.any():
@@ -104,7 +129,8 @@ def predict(network: nn.Module, batch: Batch) -> tuple[Any, Tensor]:
     assert isinstance(network, ColourNetwork)
     parts, features = network.uncalibrated(batch["image"], batch["rays"])
     output = parts._make(part.float() for part in parts)
-    return output._replace(log_sigma=enlarge(output.log_sigma, 2)), features
+    factor = output.log_depth.shape[3] // output.log_sigma.shape[3]
+    return output._replace(log_sigma=enlarge(output.log_sigma, factor)), features
 
 
 def _some(paths: list[Path]) -> list[Path]:
@@ -135,11 +161,14 @@ def _score(maps: Mapping[str, Tensor], batch: Batch) -> dict[str, float]:
     figures = depth_metrics(depth.numpy(), batch["depth"].numpy())
     figures["scale"] = (depth / batch["depth"]).nanmedian().item()
     if "normals" in maps:
-        cosine = functional.cosine_similarity(maps["normals"], batch["normals"]).clamp(-1, 1)
+        normals = losses.sampled(batch["normals"], maps["normals"].shape[3])
+        cosine = functional.cosine_similarity(maps["normals"], normals).clamp(-1, 1)
         if cosine.isfinite().any():
             figures["normal_deg"] = cosine.acos().rad2deg().nanmean().item()
-    labels = batch["labels"][:, ::2, ::2]
-    if "labels" in maps and labels.any():
+    if (
+        "labels" in maps
+        and (labels := losses.sampled(batch["labels"], maps["labels"].shape[2])).any()
+    ):
         right = maps["labels"].argmax(-1) + 1 == labels
         figures["label_accuracy"] = right[labels > 0].float().mean().item()
     return figures

@@ -17,6 +17,9 @@ class TrainConfig:
         "", "What to train: the network of --from, or else mono.", choices=("", *NETWORKS)
     )
     from_: str = option("", "Start from this trained model: a shipped one's name, or a file.")
+    grow: bool = option(
+        False, "With --from, take its weights into the shape of --size, which may have more layers."
+    )
     pretrained: str = option(
         "", "Without --from: the hub id of the encoder's weights, or none. Empty takes the usual."
     )
@@ -30,7 +33,7 @@ class TrainConfig:
     freeze_trunk: bool = option(False, "Train mono's decoder alone.")
     shares: str = option("", "How often each --data of frames is drawn, such as 3,1.")
     held_out: str = option(
-        "", "More frames, on which to validate and calibrate but never to train."
+        "", "More folders, joined by commas, on which to validate and calibrate but never to train."
     )
     photos: str = option("", "A folder with indoors/ and outdoors/, to learn which is which.")
     teacher: str = option(
@@ -39,18 +42,22 @@ class TrainConfig:
     taught_share: float = option(0.35, "Share of the samples that --teacher labels.", (0, 1))
     rendered_share: float = option(0.1, "Share of the samples that are rendered rooms.", (0, 1))
     steps: int = option(0, "Optimiser steps; 0 takes 8000, or 240 with --from.", (0, 10**9))
-    batch_size: int = option(8, "Samples a step, in each process.", (1, 4096))
+    batch_size: int = option(
+        8, "Samples a step in each process; for mono, at 192 patches.", (1, 4096)
+    )
     seed: int = option(0, "Seeds the weights, the sample order and the augmentation.", (0, 2**31))
     learning_rate: float = option(
         0.0, "The peak rate; 0 takes the network's own, or half of that with --from.", (0, 1)
     )
-    validation_share: float = option(0.08, "Share of the frames kept for validation.", (0.001, 0.5))
+    validation_share: float = option(
+        0.08, "Share of the frames kept for validation; 0 leaves that to --held-out.", (0, 0.5)
+    )
     checkpoint_every: int = option(500, "Steps between validations and checkpoints.", (1, 10**9))
     size: str = option(
         "default",
-        "The network's widths. large is mono on DINOv2-base, as a teacher; paper is as published; "
+        "The network's widths. large and huge are mono on DINOv2-base and -large, as teachers; paper is as published; "
         "tiny is for tests.",
-        choices=("default", "large", "paper", "tiny"),
+        choices=("default", "large", "huge", "paper", "tiny"),
     )
     device: str = option("auto", "Where to train.", choices=("auto", "cpu", "cuda"))
 

@@ -15,6 +15,8 @@ from depth_perception.camera.view import downsample
 from depth_perception.geometry.surface import unit_vectors
 from depth_perception.utils.arrays import Array, Bytes, Floats
 
+_MOST_UPSAMPLING = 1.4
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -27,6 +29,8 @@ class Scene:
     normals: Array
     """Of any float type: scenes that are kept use half precision."""
     labels: Bytes
+    is_exact: bool = False
+    """Whether the depth is rendered. A sensor's is blurred and misplaced at edges."""
 
     @property
     def nbytes(self) -> int:
@@ -56,10 +60,15 @@ def zoomed_lens(source: Camera, width: int, height: int, zoom: float) -> Lens:
 def random_lens(
     source: Camera, width: int, height: int, random: np.random.Generator, strong_share: float
 ) -> Lens:
-    """Near the source's own lens; or, for a share of the draws, from wide to 3x, turned and rolled."""
+    """Near the source's own lens; or, for a share of the draws, from wide to 3x, turned and rolled.
+
+    A small source is zoomed less, since the view would be a blur.
+    """
     strong = random.random() < strong_share
     if strong:
-        zoom = math.exp(random.uniform(math.log(0.75), math.log(3.0)))
+        sharpest = source.fx / zoomed_lens(source, width, height, 1.0).camera.fx
+        longest = min(max(_MOST_UPSAMPLING * sharpest, 1.3), 3.0)
+        zoom = math.exp(random.uniform(math.log(0.85), math.log(longest)))
     else:
         zoom = max(random.uniform(0.92, 1.25), 1.0)
     camera = zoomed_lens(source, width, height, zoom).camera
@@ -113,7 +122,8 @@ def view_through(scene: Scene, lens: Lens, map_width: int, map_height: int) -> S
         camera=stretched(lens.camera),
         rgb=downsample(rgb, lens.camera.width, lens.camera.height),
         map_camera=stretched(map_camera),
-        depth=rotate_depth(scene.depth, *map_turn) * np.float32(lens.stretch),
+        depth=rotate_depth(scene.depth, *map_turn, smooth=True) * np.float32(lens.stretch),
         normals=unit_vectors(warp_map(scene.normals.astype(np.float32), math.nan) @ turn),
         labels=warp_map(scene.labels, 0),
+        is_exact=scene.is_exact,
     )

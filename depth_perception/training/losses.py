@@ -1,11 +1,14 @@
 """Loss terms on BxCxHxW maps. NaN in a target marks a hole, which no term sees."""
 
+import functools
 import math
 from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+_FEWEST_CELLS = 20
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
@@ -18,6 +21,37 @@ def masked_error(prediction: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
     return (prediction - target.nan_to_num(0, 0, 0)) * known, known
 
 
+def sampled(target: Tensor, width: int) -> Tensor:
+    """A ...xHxW target at a coarser map's width: the pixel nearest each cell's middle."""
+    stride = target.shape[-1] // width
+    return target[..., stride // 2 :: stride, stride // 2 :: stride]
+
+
+def pooled_error(error: Tensor, known: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """`masked_error`'s two maps over blocks of `size` cells: the mean of what is known in each."""
+    share = functional.avg_pool2d(known.float(), size)
+    return functional.avg_pool2d(error, size) / share.clamp(min=1e-3), share > 0
+
+
+def robust(error: Tensor) -> Tensor:
+    """L1 for small log errors, and less for large ones, such as glass or a wrong label."""
+    return 0.5 * torch.log1p(2 * error.abs())
+
+
+def metric_and_shape_losses(error: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
+    """Robust log error as it is, and after each image's scale is corrected.
+
+    Each is a sum over the images, in which sparse depth counts as much as dense.
+    """
+    total = functools.partial(torch.sum, dim=(1, 2, 3), keepdim=True)
+    with torch.no_grad():
+        evenly = known / total(known).clamp(min=_FEWEST_CELLS)
+        # One robust step from the mean, so that the sky and wrong far things do not set the scale.
+        trust = known / (0.1 + (error - total(error * evenly)).abs())
+        trust = trust / total(trust).clamp(min=1e-3)
+    return (robust(error) * evenly).sum(), (robust(error - total(error * trust)) * evenly).sum()
+
+
 def scale_invariant_loss(error: Tensor, known: Tensor, scale_discount: float) -> Tensor:
     """Eigen's loss on log errors, rooted per image; `scale_discount` is its lambda."""
     count = known.sum((1, 2, 3)).clamp(min=1)
@@ -25,13 +59,18 @@ def scale_invariant_loss(error: Tensor, known: Tensor, scale_discount: float) ->
     return (mean_square - scale_discount * mean.square() + 1e-6).sqrt().mean()
 
 
-def gradient_loss(error: Tensor, known: Tensor, strides: tuple[int, ...] = (1, 2, 4, 8)) -> Tensor:
-    """L1 between the gradients of prediction and target, at several scales."""
+def gradient_loss(
+    error: Tensor,
+    known: Tensor,
+    strides: tuple[int, ...] = (1, 2, 4, 8),
+    penalty: Callable[[Tensor], Tensor] = torch.abs,
+) -> Tensor:
+    """The difference between the gradients of prediction and target, at several scales."""
     terms = []
     for stride in strides:
         sparse, mask = error[..., ::stride, ::stride], known[..., ::stride, ::stride]
-        terms.append(masked_mean(sparse.diff(dim=2).abs(), mask[:, :, 1:] & mask[:, :, :-1]))
-        terms.append(masked_mean(sparse.diff(dim=3).abs(), mask[..., 1:] & mask[..., :-1]))
+        terms.append(masked_mean(penalty(sparse.diff(dim=2)), mask[:, :, 1:] & mask[:, :, :-1]))
+        terms.append(masked_mean(penalty(sparse.diff(dim=3)), mask[..., 1:] & mask[..., :-1]))
     return torch.stack(terms).sum()
 
 

@@ -1,5 +1,6 @@
 """The recipe for `mono`: depth, uncertainty, normals, boundaries and classes together."""
 
+import copy
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -15,23 +16,29 @@ from depth_perception.training import losses
 from depth_perception.training.colour import ColourTask, predict
 from depth_perception.training.task import Batch
 
-_TRUNK_RATE_SHARE = 0.04
+_TRUNK_RATE_SHARE = 0.06
 _RATE_DECAY_PER_BLOCK = 0.88
 _BLOCK_DROP_RATE = 0.1
+_SHAPE = {"patch": 16, "refiner_width": 16, "fewest_patches": 48, "most_patches": 432}
+_TINY = {"width": 32, "layers": 4, "heads": 2, "decoder_width": 32, "refiner_width": 4}
 
 
 class MonoTask(ColourTask):
     SHAPES: ClassVar[Mapping[str, Mapping[str, int]]] = {
-        "default": {},
-        "large": {"width": 768, "heads": 12},
-        "tiny": {"patches": 48, "width": 32, "layers": 4, "heads": 2, "decoder_width": 32},
+        "default": _SHAPE,
+        "large": {**_SHAPE, "width": 768, "heads": 12},
+        "huge": {**_SHAPE, "width": 1024, "layers": 24, "heads": 16},
+        "tiny": {**_SHAPE, **_TINY, "patches": 48, "most_patches": 63},
     }
     network: MonoNetwork
     _original: nn.Module | None = None
 
     def start_from(self, trained: nn.Module) -> None:
-        super().start_from(trained)
-        self._original = trained.requires_grad_(False) if self.config.distil else None
+        if not isinstance(trained, MonoNetwork):
+            raise RuntimeError("not a monocular network")
+        self.network.grow_from(trained)
+        if self.config.distil:
+            self._original = copy.deepcopy(self.network).eval().requires_grad_(False)
 
     def start(self) -> None:
         if self.config.size == "tiny" or self.config.pretrained == "none":
@@ -57,30 +64,46 @@ class MonoTask(ColourTask):
             groups.append({"params": list(block.parameters()), "lr": block_rate})
         return torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.05, fused=True)
 
+    def rate_share(self) -> float:
+        """Level at first, then straight down."""
+        return min((1.02 - self.progress) / 0.7, 1.0)
+
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        output, _ = predict(self.network, batch)
+        image = batch["image"].contiguous(memory_format=torch.channels_last)
+        output, _ = predict(self.network, batch := batch | {"image": image})
         error, known = losses.masked_error(output.log_depth, batch["depth"].log())
-        # A rendered room says less of its size than a real one, so most of that error is let go.
-        offset = error.sum((1, 2, 3), keepdim=True) / known.sum((1, 2, 3), keepdim=True).clamp(1)
-        # So it is with a short capture, where the network would learn each view's scale by heart.
-        let_go = (0.6 * batch["is_rendered"]).clamp(min=min(1.6 * self.scarcity, 0.85))
-        error = error - let_go * offset * known
+        teaches_edges = batch["teaches_edges"]
         # A hole may hide a jump.
         beside_hole = functional.max_pool2d((~known).float(), 3, 1, 1) > 0
         boundary = functional.binary_cross_entropy_with_logits(
             output.boundaries, batch["boundaries"], reduction="none"
         )
-        labels = losses.class_loss(output.labels.movedim(-1, 1), batch["labels"][:, ::2, ::2])
+        normals = losses.sampled(batch["normals"], output.normals.shape[3])
+        labels = losses.sampled(batch["labels"], output.labels.shape[2])
         return {
-            "depth": 2 * losses.scale_invariant_loss(error, known, 0.5)
-            + losses.masked_mean(error.abs(), known),
-            "gradient": losses.gradient_loss(error, known),
-            "sigma": 0.1 * losses.laplace_loss(error, output.log_sigma, known),
-            "normals": 0.5 * losses.normal_loss(output.normals, batch["normals"]),
-            "boundaries": losses.masked_mean(boundary, ~beside_hole),
-            "labels": 0.15 * labels,
+            **self._depth_losses(error, known, teaches_edges.flatten()),
+            "sigma": 0.05 * losses.laplace_loss(error, output.log_sigma, known),
+            "normals": 0.25 * losses.normal_loss(output.normals, normals),
+            "boundaries": 0.7 * losses.masked_mean(boundary, teaches_edges & ~beside_hole),
+            "labels": 0.08 * losses.class_loss(output.labels.movedim(-1, 1), labels),
             **self._distillation(output, batch),
         }
+
+    def _depth_losses(self, error: Tensor, known: Tensor, is_sharp: Tensor) -> dict[str, Tensor]:
+        """A sensor blurs and misplaces edges, so its depth counts only by halves of a patch."""
+        sharp = error[is_sharp], known[is_sharp]
+        coarse = losses.pooled_error(error[~is_sharp], known[~is_sharp], self.network.cells // 2)
+        metric, shape = map(
+            torch.add, *(losses.metric_and_shape_losses(*part) for part in (sharp, coarse))
+        )
+        gradient = sum(
+            weight * len(part[0]) * losses.gradient_loss(*part, penalty=losses.robust)
+            for weight, part in ((1.5, sharp), (0.3, coarse))
+        )
+        # From a short capture, the network would learn each view's scale by heart.
+        metric_weight = 1.3 * (1 - min(1.6 * self.scarcity, 0.85))
+        terms = {"metric": metric_weight * metric, "shape": 1.5 * shape, "gradient": gradient}
+        return {name: term / len(error) for name, term in terms.items()}
 
     def _distillation(self, output: MonoOutput, batch: Batch) -> dict[str, Tensor]:
         """A capture has no labels and rough edges, on which these heads would decay."""
@@ -104,6 +127,6 @@ class MonoAccurateTask(MonoTask):
     """The same network on more patches."""
 
     SHAPES: ClassVar[Mapping[str, Mapping[str, int]]] = {
-        "default": {"patches": 432},
-        "tiny": {**MonoTask.SHAPES["tiny"], "patches": 108},
+        "default": {**_SHAPE, "patches": 432},
+        "tiny": {**MonoTask.SHAPES["tiny"], "patches": 63},
     }

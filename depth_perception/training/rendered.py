@@ -51,7 +51,7 @@ def rendered_scene(
     colours = paint(room.solids, swatches, seen, points, normals, room.world_from_camera)
     rgb = light(colours, depth, normals, camera, random)
     normals[depth_to_boundaries(depth)] = np.nan
-    return Scene(camera, rgb, camera, depth, normals, labels[seen])
+    return Scene(camera, rgb, camera, depth, normals, labels[seen], is_exact=True)
 
 
 def _worth_seeing(

@@ -27,7 +27,10 @@ def kept_up_to(limit_bytes: int) -> Callable[[_Loader], _Loader]:
 
 
 def load_scene(folder: Folder, index: int) -> Scene:
-    """The frame rectified, with depth, normals and labels on a grid about 320 pixels wide."""
+    """The frame rectified, with depth, normals and labels on a grid about 320 pixels wide.
+
+    Exact depth keeps every pixel.
+    """
     item = folder.items[index]
     frame = folder.load(item, with_depth=True).frame
     if frame.rgb is None or frame.depth is None:
@@ -37,15 +40,16 @@ def load_scene(folder: Folder, index: int) -> Scene:
         labels = resize_nearest(read_unchanged(item.labels), frame.camera)
 
     lens = rectifier(frame.camera)
-    stride = max(round(frame.camera.width / _TARGET_WIDTH), 1)
+    is_exact = folder.has_exact_depth
+    stride = 1 if is_exact else max(round(frame.camera.width / _TARGET_WIDTH), 1)
     depth: Array = lens.nearest(frame.depth)[::stride, ::stride].copy()
     map_camera = lens.camera.decimated(stride)
     # Stored depth is terraced, and its normals are noise unless it is smoothed first.
-    normals = depth_to_normals(depth, map_camera, smoothing_px=3.5)
+    normals = depth_to_normals(depth, map_camera, smoothing_px=0.7 if is_exact else 3.5)
     normals[depth_to_boundaries(depth)] = np.nan
     labels = lens.nearest(labels)[::stride, ::stride].copy()
     picture = _modest(lens.camera, lens.colour(frame.rgb))
-    return Scene(*picture, map_camera, depth, normals.astype(np.float16), labels)
+    return Scene(*picture, map_camera, depth, normals.astype(np.float16), labels, is_exact)
 
 
 def load_photograph(path: Path, fov_deg: float) -> Scene:

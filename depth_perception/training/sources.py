@@ -31,6 +31,8 @@ class Source:
     def read(cls, root: Path, validation_share: float) -> "Source":
         """Of many folders, whole ones are held out, which tests on cameras never seen."""
         frames = _frames(root)
+        if not validation_share:
+            return cls(root.resolve().name, frames, [])
         if len(frames) >= _HELD_OUT_EVERY:
             held = frames[_HELD_OUT_EVERY // 2 :: _HELD_OUT_EVERY]
             training = [each for each in frames if each not in held]
@@ -51,6 +53,12 @@ class Source:
         if not (frames := _frames(root)):
             raise InputError(f"{root}: no pictures here or in rgb/")
         return cls(root.resolve().name, [], [frame for each in frames for frame in each])
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its depth is rendered, and so has true edges."""
+        frames = self.validation or self.training[0]
+        return frames[0][0].has_exact_depth
 
     @property
     def weights(self) -> list[float]:

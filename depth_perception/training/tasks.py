@@ -41,7 +41,8 @@ def create_task(
     torch.manual_seed(config.seed)
     trained, held = load_network(named_or_file(config.from_)) if config.from_ else (None, {})
     if held and config.network in ("", held["network"]):
-        config, shape = replace(config, network=held["network"]), held["shape"]
+        config = replace(config, network=held["network"])
+        shape = shape if config.grow else held["shape"]
     config = replace(config, network=config.network or "mono")
     kind = _TASKS[config.network]
     if config.size not in kind.SHAPES:

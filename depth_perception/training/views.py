@@ -10,6 +10,7 @@ from depth_perception.camera import Camera
 from depth_perception.camera.view import NetworkView, patch_rays
 from depth_perception.errors import ConfigError, InputError
 from depth_perception.geometry.surface import depth_to_boundaries
+from depth_perception.io.recordings.folder import Folder
 from depth_perception.io.recordings.layouts import pictures_in
 from depth_perception.networks.colour import ColourNetwork
 from depth_perception.training.config import TrainConfig
@@ -32,6 +33,8 @@ _ASPECT_SHARES = {
     9 / 16: 0.02,
     3.0: 0.03,
 }
+_SIZE_SHARES = {48: 0.07, 63: 0.18, 108: 0.25, 192: 0.33, 300: 0.07, 432: 0.1}
+"""Of the steps, for a network of many sizes. Small images teach scale at little cost; large ones, edges."""
 _CACHE_BYTES = 2 * 10**9
 _HELD_OUT_ROOMS = 24
 
@@ -43,9 +46,16 @@ class Views:
         self.sources = Sources(data, config.validation_share, config.shares)
         if not self.sources.each:
             raise InputError("this needs --data: a folder with rgb/, depth/ and camera.json")
-        self.validated = list(self.sources.each)
-        if config.held_out:
-            self.validated.append(Source.held_out(Path(config.held_out).expanduser()))
+        self.validated = [source for source in self.sources.each if source.validation]
+        for folder in filter(None, config.held_out.split(",")):
+            self.validated.append(Source.held_out(Path(folder).expanduser()))
+        if not self.validated:
+            raise ConfigError(
+                "validation_share is 0, so --held-out must name frames to validate on"
+            )
+        self._has_exact_depth = bool(config.rendered_share) or any(
+            source.is_exact for source in self.sources.each
+        )
         if config.teacher and not config.photos:
             raise ConfigError("--teacher needs --photos, whose indoors/ it labels")
         self.photographs = [
@@ -54,44 +64,55 @@ class Views:
             if config.photos
         ]
         self._config, self._network, self._strong_share = config, network, strong_share
-        self._scene = kept_up_to(_CACHE_BYTES)(load_scene)
+        self._cached_scene = kept_up_to(_CACHE_BYTES)(load_scene)
         self._teacher = Teacher(config.teacher, config.device) if config.teacher else None
 
-    def augmented(self, count: int, random: np.random.Generator, aspect: float = 0) -> list[Sample]:
+    def random_patches(self, random: np.random.Generator) -> int:
+        """One of the network's sizes."""
+        sizes = self._network.sizes
+        shares = np.array([_SIZE_SHARES.get(size, 0.2) for size in sizes])
+        return int(random.choice(sizes, p=shares / shares.sum()))
+
+    def augmented(
+        self, count: int, patches: int, random: np.random.Generator, aspect: float = 0
+    ) -> list[Sample]:
         """Training samples of one size: of that aspect ratio, or a random one."""
-        size = self._size(
-            aspect or random.choice(list(_ASPECT_SHARES), p=list(_ASPECT_SHARES.values()))
-        )
+        aspect = aspect or random.choice(list(_ASPECT_SHARES), p=list(_ASPECT_SHARES.values()))
+        size = self._size(aspect, patches)
         return [self._augmented(*size, random) for _ in range(count)]
 
-    def held_out(self, frames: Sequence[FrameRef], zoom: float) -> Iterator[Sample]:
+    def held_out(self, frames: Sequence[FrameRef], patches: int, zoom: float) -> Iterator[Sample]:
         for frame in frames:
             scene = self._scene(*frame)
-            lens = zoomed_lens(scene.camera, *self._size_for(scene.camera), zoom)
+            lens = zoomed_lens(scene.camera, *self._size_for(scene.camera, patches), zoom)
             yield self._sample(self._view(scene, lens))
 
     def held_out_rooms(self) -> Iterator[Sample]:
         """Rendered from seeds that training does not use."""
         for seed in range(_HELD_OUT_ROOMS if self._config.rendered_share else 0):
             random = np.random.default_rng([2**40, seed])
-            yield self._sample(self._rendered(*self._size(4 / 3), random))
+            yield self._sample(self._rendered(*self._size(4 / 3, self._network.patches), random))
 
     def of_photograph(self, path: Path, random: np.random.Generator) -> Sample:
         """A picture with no depth or known lens. A close crop would not show where it was taken."""
         scene = load_photograph(path, fov_deg=random.uniform(55, 90))
-        size = self._size(random.choice(list(_ASPECT_SHARES)))
+        size = self._size(random.choice(list(_ASPECT_SHARES)), self.random_patches(random))
         return self._varied(self._view(scene, random_lens(scene.camera, *size, random, 0)), random)
 
-    def _size(self, aspect: float) -> tuple[int, int]:
-        return self._size_for(Camera(round(720 * aspect), 720, 1, 1, 0, 0))
+    def _scene(self, folder: Folder, index: int) -> Scene:
+        # Renders are too many to keep, and would push out the frames that are slow to prepare.
+        return (load_scene if folder.has_exact_depth else self._cached_scene)(folder, index)
 
-    def _size_for(self, camera: Camera) -> tuple[int, int]:
-        view = NetworkView.of(camera, self._network.patches, self._network.patch)
+    def _size(self, aspect: float, patches: int) -> tuple[int, int]:
+        return self._size_for(Camera(round(720 * aspect), 720, 1, 1, 0, 0), patches)
+
+    def _size_for(self, camera: Camera, patches: int) -> tuple[int, int]:
+        view = NetworkView.of(camera, patches, self._network.patch)
         return view.padded.width, view.padded.height
 
     def _augmented(self, width: int, height: int, random: np.random.Generator) -> Sample:
         draw, strong_share = random.random(), self._strong_share
-        if is_rendered := draw < self._config.rendered_share:
+        if draw < self._config.rendered_share:
             view = self._rendered(width, height, random)
         else:
             if self._teacher and draw > 1 - self._config.taught_share:
@@ -101,9 +122,10 @@ class Views:
                 strong_share = strong_share**0.5
             else:
                 scene = self._scene(*self.sources.draw(random))
-                scene = dataclasses.replace(scene, rgb=without_frame(scene.rgb))
+                if not scene.is_exact:
+                    scene = dataclasses.replace(scene, rgb=without_frame(scene.rgb))
             view = self._view(scene, random_lens(scene.camera, width, height, random, strong_share))
-        return {**self._varied(view, random), "is_rendered": np.full((1, 1, 1), is_rendered)}
+        return self._varied(view, random)
 
     def _rendered(self, width: int, height: int, random: np.random.Generator) -> Scene:
         def photograph() -> Scene:
@@ -128,6 +150,8 @@ class Views:
             "normals": view.normals.transpose(2, 0, 1),
             "boundaries": depth_to_boundaries(view.depth)[None].astype(np.float32),
             "labels": view.labels,
+            # A run with no exact depth has to learn its edges from a sensor.
+            "teaches_edges": np.full((1, 1, 1), view.is_exact or not self._has_exact_depth),
         }
 
 

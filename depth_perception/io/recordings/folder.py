@@ -41,6 +41,7 @@ class Folder(Recording):
             self.items = self._listed(path / f"{split}.txt")
         self.length = len(self.items)
         self.has_depth = any(item.depth for item in self.items)
+        self.has_exact_depth = all(item.has_exact_depth for item in self.items)
         self.has_poses = any(item.pose is not None for item in self.items)
         stamps = [item.stamp_ns for item in self.items if item.stamp_ns is not None]
         self.is_sequence = self.length > 1

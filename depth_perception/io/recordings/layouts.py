@@ -44,6 +44,8 @@ class Item:
     labels: Path | None = None
     stamp_ns: int | None = None
     pose: Floats | None = None
+    has_exact_depth: bool = False
+    """Whether the depth is rendered, and not a sensor's."""
 
 
 def find_items(path: Path) -> list[Item]:
@@ -76,7 +78,7 @@ def _standard_items(root: Path) -> list[Item]:
     calibration = Calibration(root / "camera.json") if (root / "camera.json").exists() else None
     items = []
     for name, picture in pictures_in(colour).items():
-        camera, unit = None, None
+        camera, unit, is_exact = None, None, False
         if calibration is not None:
             camera = functools.partial(_calibrated_camera, calibration, name)
             stated = {
@@ -84,10 +86,11 @@ def _standard_items(root: Path) -> list[Item]:
                 **calibration.document.get("per_frame", {}).get(name, {}),
             }
             unit = _METRES_PER_UNIT.get(str(stated.get("depth_unit")))
+            is_exact = stated.get("exact_depth") is True
         # Beside raw/, the sensor's own output, depth/ is the reference.
         sensed, reference = (raw.get(name), depth.get(name)) if raw else (depth.get(name), None)
         extras = (mask.get(name), labels.get(name), stamps.get(name), poses.get(name))
-        items.append(Item(name, picture, camera, sensed, unit, reference, *extras))
+        items.append(Item(name, picture, camera, sensed, unit, reference, *extras, is_exact))
     return items
 
 

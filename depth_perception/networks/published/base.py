@@ -45,6 +45,7 @@ class PublishedNetwork(ColourNetwork):
     def __init__(self, shape: PublishedShape) -> None:
         super().__init__()
         self.patches, self.patch = shape.patches, shape.patch
+        self.sizes = (shape.patches,)
 
     def add_heads(self, decoded: int, encoded: int) -> None:
         """For the channels of the two tensors that `features` gives."""

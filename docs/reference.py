@@ -56,7 +56,7 @@ def page() -> str:
         f"| `~/{o.topic}` | {o.msgtype.rpartition('/')[2]} | {o.description} |\n" for o in OUTPUTS
     )
     common = list(describe(NodeConfig))
-    scoped = [spec for name in built_in_backends() for spec in stage_options(name)]
+    scoped = dict.fromkeys(spec for name in built_in_backends() for spec in stage_options(name))
     return f"""# Topics and parameters
 
 `make docs` writes this page from the source.

@@ -17,6 +17,9 @@ from depth_perception.utils.options import option
 class StageOptions(RuntimeConfig):
     """A stage adds its own options to these."""
 
+    SCOPES: ClassVar[dict[str, str]] = {}
+    """Options that go by another stage's name, because the two share them."""
+
     streams: int = option(
         1, "How many frames may be given to the stage at once, by as many threads.", (1, 64)
     )
@@ -35,8 +38,17 @@ class Stage(abc.ABC):
     device_description = "the CPU"
     """Where it runs, for the log."""
 
+    patches: int | None = None
+    """The size at which its network sees the image."""
+    patch_choices: tuple[int, ...] = ()
+    """The sizes that a node may choose among, ascending; empty if the size is fixed."""
+
     def __init__(self, options: StageOptions) -> None:
         self.options = options
+
+    def with_patches(self, patches: int) -> "Stage":
+        """A stage that has `patch_choices` gives a copy at that size, which shares its model."""
+        return self
 
     @abc.abstractmethod
     def __call__(self, frame: Frame, before: Estimate) -> Estimate:
@@ -62,6 +74,23 @@ class Backend:
             if stage.device_description != Stage.device_description
         )
         return " and ".join(devices) or Stage.device_description
+
+    @property
+    def patches(self) -> int | None:
+        """The size at which the colour network sees the image; None if there is none."""
+        return next((stage.patches for stage in self.stages if stage.patches), None)
+
+    @property
+    def patch_choices(self) -> tuple[int, ...]:
+        """The sizes that `with_patches` is worth calling with, ascending; empty if the size is fixed."""
+        return next((stage.patch_choices for stage in self.stages if stage.patches), ())
+
+    def with_patches(self, patches: int) -> "Backend":
+        """A copy at another size. It shares the loaded models."""
+        first = next(stage for stage in self.stages if stage.patches)
+        # A later stage uses the first one's pass of the network.
+        stages = [each.with_patches(patches) if each is first else each for each in self.stages]
+        return Backend(self.name, stages)
 
     def __call__(self, frame: Frame) -> Estimate:
         if not self.uses_depth and frame.rgb is None:

@@ -1,27 +1,21 @@
 """Backends by name, and the sharing out of options among a chain's stages."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from importlib.metadata import EntryPoint, entry_points
 
 from depth_perception.backends.base import Backend, Stage, StageOptions
 from depth_perception.config import BackendConfig, RuntimeConfig
 from depth_perception.errors import ConfigError
 from depth_perception.utils.options import Option, build, describe, suggest
+from depth_perception.weights.catalogue import NETWORKS
 
 ENTRY_POINT_GROUP = "depth_perception.backends"
 _BUILT_IN = {
-    "mono": "mono.stage:Mono",
-    "mono_accurate": "mono.stage:MonoAccurate",
-    "mobilenet_dilated": "mono.stage:MobilenetDilated",
-    "resnet_unet": "mono.stage:ResnetUnet",
-    "dense_autoencoder": "mono.stage:DenseAutoencoder",
-    "pix2pix": "mono.stage:Pix2pix",
-    "semantic_pac": "mono.stage:SemanticPac",
+    **{name: entry.stage for name, entry in NETWORKS.items() if entry.stage},
+    "complete": "completion.stage:Complete",
     "hub": "external.hub:Hub",
     "onnx": "external.onnx_file:OnnxFile",
-    "complete": "completion.stage:Complete",
-    "ddrnet": "denoising.stage:Ddrnet",
-    "lapden": "denoising.stage:Lapden",
     "passthrough": "passthrough:Passthrough",
 }
 _SHARED = {spec.name for spec in describe(StageOptions)}
@@ -39,7 +33,8 @@ def load_backend(name: str = "mono", **options: object) -> Backend:
     scoped = {_scope(key, known): value for key, value in options.items() if key not in _SHARED}
     stages = []
     for stage, stage_class in classes.items():
-        own = {key.partition(".")[2]: scoped[key] for key in scoped if key.startswith(f"{stage}.")}
+        specs = _scoped_options(stage, stage_class)
+        own = {specs[key].name: scoped[key] for key in scoped.keys() & specs.keys()}
         stages.append(stage_class(build(stage_class.Options, {**shared, **own})))
     return Backend(",".join(classes), stages)
 
@@ -57,14 +52,26 @@ def default_backend(has_depth: bool) -> str:
 
 def stage_options(name: str) -> Iterator[Option]:
     """The scoped options of a backend or chain."""
-    for stage, stage_class in _stage_classes(name).items():
-        for spec in describe(stage_class.Options, f"{stage}."):
-            if spec.name.partition(".")[2] not in _SHARED:
-                yield spec
+    specs = {
+        scoped: replace(spec, name=scoped)
+        for stage, stage_class in _stage_classes(name).items()
+        for scoped, spec in _scoped_options(stage, stage_class).items()
+    }
+    yield from specs.values()
 
 
 def built_in_backends() -> list[str]:
     return list(_BUILT_IN)
+
+
+def _scoped_options(stage: str, stage_class: type[Stage]) -> dict[str, Option]:
+    """A stage's own options, by their full names."""
+    scopes = stage_class.Options.SCOPES
+    return {
+        f"{scopes.get(spec.name, stage)}.{spec.name}": spec
+        for spec in describe(stage_class.Options)
+        if spec.name not in _SHARED
+    }
 
 
 def _stage_classes(chain: str) -> dict[str, type[Stage]]:
@@ -73,6 +80,8 @@ def _stage_classes(chain: str) -> dict[str, type[Stage]]:
         if name in classes:
             raise ConfigError(f"backend {chain!r} names {name} twice")
         stage_class = _entry_point(name).load()
+        if name in NETWORKS:
+            stage_class = type(stage_class.__name__, (stage_class,), {"network": name})
         if classes and not stage_class.uses_depth:
             raise ConfigError(
                 f"backend {chain!r}: {name} estimates from colour and would discard the depth "

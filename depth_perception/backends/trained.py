@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
-from depth_perception.backends.base import StageOptions
+from depth_perception.backends.base import Stage, StageOptions
 from depth_perception.errors import WeightsError
 from depth_perception.inference.model import Model, Resources
 from depth_perception.inference.runtimes import open_model
 from depth_perception.utils.options import option
 from depth_perception.weights import shipped
+from depth_perception.weights.catalogue import shipped_name
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,19 @@ class TrainedOptions(StageOptions):
             raise WeightsError(
                 f"{path} was not written by depth-perception: use backend onnx for it"
             )
-        if (found := model.description["network"]) != network:
+        if (found := model.description["network"]) not in (network, shipped_name(network)):
             raise WeightsError(f"{path} holds a {found} network, not {network}")
         return model
+
+
+class TrainedStage(Stage):
+    """A stage around one of the networks that `train` makes."""
+
+    Options: ClassVar[type[TrainedOptions]] = TrainedOptions
+    network: ClassVar[str]
+    """Its name in the catalogue."""
+
+    def __init__(self, options: TrainedOptions) -> None:
+        super().__init__(options)
+        self.model = options.load(self.network)
+        self.device_description = self.model.device_description

@@ -24,10 +24,13 @@ def run(arguments: argparse.Namespace) -> None:
     config = read_flags(arguments, TrainConfig)
     with needs_extra("train"):
         from depth_perception.evaluation.table import aligned, figure_rows
-        from depth_perception.training.tasks import create_task
-        from depth_perception.training.trainer import MODEL_FILE, Trainer
+        from depth_perception.training.checkpoint import checkpoint_shape
+        from depth_perception.training.tasks.registry import create_task
+        from depth_perception.training.trainer import CHECKPOINT_FILE, MODEL_FILE, Trainer
 
-        figures = Trainer(create_task(arguments.data, config), config, arguments.out).run()
+        network = config.network or ("" if config.from_ else "mono")
+        shape = checkpoint_shape(arguments.out / CHECKPOINT_FILE, network)
+        figures = Trainer(create_task(arguments.data, config, shape), config, arguments.out).run()
     if not figures:
         return
     print(aligned(figure_rows("held out", figures)))

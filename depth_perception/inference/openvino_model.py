@@ -1,9 +1,9 @@
 """An exported network on OpenVINO's CPU plug-in."""
 
-import functools
 import os
 import queue
 import threading
+import time
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ import openvino as openvino  # Others take it from here.
 _Shapes = tuple[tuple[str, tuple[int, ...]], ...]
 # The bindings set up their NumPy tables on first use, and two threads doing so at once deadlock.
 _COMPILING = threading.Lock()
+_SHAPES_KEPT = 2
 
 
 class OpenVinoModel(Model):
@@ -53,17 +54,30 @@ class OpenVinoModel(Model):
         }
         if resources.keep_compiled and (folder := cache_folder()):
             self._settings["CACHE_DIR"] = str(folder)
-        self._idle_requests = functools.lru_cache(maxsize=2)(self._compile)
+        self._idle_requests: dict[_Shapes, queue.SimpleQueue[Any]] = {}
+        self._last_used: dict[_Shapes, float] = {}
 
     def __call__(self, **inputs: Array) -> dict[str, Array]:
-        with _COMPILING:
-            idle = self._idle_requests(tuple((name, array.shape) for name, array in inputs.items()))
+        shapes = tuple((name, array.shape) for name, array in inputs.items())
+        self._last_used[shapes] = time.monotonic()
+        idle = self._idle_requests.get(shapes) or self._prepare(shapes)
         request = idle.get()
         try:
             outputs = request.infer(inputs, share_inputs=True)
         finally:
             idle.put(request)
         return {name: array for port, array in outputs.items() for name in port.names}
+
+    def _prepare(self, shapes: _Shapes) -> queue.SimpleQueue[Any]:
+        """Shapes that are compiled already go on running meanwhile."""
+        with _COMPILING:
+            if shapes not in self._idle_requests:
+                if len(self._idle_requests) == _SHAPES_KEPT:
+                    del self._idle_requests[
+                        min(self._idle_requests, key=self._last_used.__getitem__)
+                    ]
+                self._idle_requests[shapes] = self._compile(shapes)
+            return self._idle_requests[shapes]
 
     def _read(self) -> Any:
         try:

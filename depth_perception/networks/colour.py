@@ -9,15 +9,16 @@ from torch import Tensor, nn
 
 from depth_perception.camera import Camera
 from depth_perception.camera.view import NetworkView, patch_rays
-from depth_perception.networks.doubt import Doubt, calibrated_sigma
-from depth_perception.networks.layers import enlarge
+from depth_perception.networks.layers import upsample
+from depth_perception.networks.out_of_distribution import OutOfDistributionHead
 from depth_perception.utils.arrays import Array
 
 
 class ColourNetwork(nn.Module, abc.ABC):
     """Bx3xHxW colour in 0-255 and Bx4xhxw rays (`patch_rays`) to a named tuple of outputs.
 
-    Among them are the maps `log_depth` and `log_sigma`, and the Bx1 logits `outdoors`.
+    Among them are the maps `log_depth` and `log_sigma`, and the Bx1 score `outdoors`, which is
+    positive for an outdoor image that the network cannot give metres for.
     """
 
     patches: int
@@ -27,13 +28,13 @@ class ColourNetwork(nn.Module, abc.ABC):
     """Pixels along a patch's side."""
     cells: int
     """Cells of `log_depth` along a patch's side."""
-    doubt: Doubt
+    ood_head: OutOfDistributionHead
 
     def forward(self, image: Tensor, rays: Tensor) -> Any:
         output, features = self.uncalibrated(image, rays)
-        novelty = self.doubt.novelty(features)
-        log_sigma = calibrated_sigma(output.log_sigma, novelty, self.doubt.sigma_terms)
-        return output._replace(log_sigma=enlarge(log_sigma, 2))
+        size = log_size(rays, self.patches)[:, 0, 0]
+        log_sigma, refusal = self.ood_head(features, output.log_sigma, size)
+        return output._replace(log_sigma=upsample(log_sigma, 2), outdoors=refusal)
 
     def example_inputs(self) -> dict[str, Array]:
         view = NetworkView.of(Camera.from_hfov(640, 480, 63), self.patches, self.patch).padded
@@ -42,12 +43,12 @@ class ColourNetwork(nn.Module, abc.ABC):
 
     @abc.abstractmethod
     def uncalibrated(self, image: Tensor, rays: Tensor) -> tuple[Any, Tensor]:
-        """With sigma as it was learnt, at half the cells; and the features that `doubt` reads."""
+        """The outputs before `ood_head` has judged them, and the BxC features that it reads."""
 
 
-def log_size(rays: Tensor) -> Tensor:
-    """Bx1x1x1: the log of the image's side over its side at 192 patches, from Bx4xhxw rays."""
-    return 0.5 * (torch.ones_like(rays[:, :1]).sum((2, 3), keepdim=True) / 192).log()
+def log_size(rays: Tensor, patches: int = 192) -> Tensor:
+    """Bx1x1x1: the log of the image's side over its side at `patches`, from Bx4xhxw rays."""
+    return 0.5 * (torch.ones_like(rays[:, :1]).sum((2, 3), keepdim=True) / patches).log()
 
 
 def standardised(image: Tensor) -> Tensor:

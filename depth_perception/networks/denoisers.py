@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from depth_perception.networks.denoiser_interface import DEPTH_FEATURES, LEVELS, WIDEST_RANGE
-from depth_perception.networks.layers import Residual, enlarge
+from depth_perception.networks.layers import Residual, upsample
 
 _FAR_OFF = -100.0
 
@@ -40,8 +40,8 @@ def apply_correction(correction: Correction, inverse: Tensor, noise: Tensor) -> 
     # A hole, or the world beyond the border, is a value too far off to pull anything.
     image = start = inverse.nan_to_num(_FAR_OFF)
     gains, scales = (
-        0.25 * enlarge(correction.strengths, 4),
-        enlarge(correction.tightness, 4) / noise,
+        0.25 * upsample(correction.strengths, 4),
+        upsample(correction.tightness, 4) / noise,
     )
     for level, (gain, scale) in enumerate(
         zip(gains.split(1, 1), scales.square().split(1, 1), strict=True)
@@ -54,7 +54,7 @@ def apply_correction(correction: Correction, inverse: Tensor, noise: Tensor) -> 
             paired = _tukey(bend, scale)
             alone = _tukey(first, scale) * first + _tukey(second, scale) * second
             image = image + gain * torch.lerp(alone, bend, paired)
-    return (image - start) / noise + enlarge(correction.free, 2)
+    return (image - start) / noise + upsample(correction.free, 2)
 
 
 def _tukey(difference: Tensor, squared_scale: Tensor) -> Tensor:
@@ -65,6 +65,7 @@ def _tukey(difference: Tensor, squared_scale: Tensor) -> Tensor:
 class Denoiser(nn.Module):
     """Takes `DenoisingInput.features`, which are at half the image's size."""
 
+    Shape = DenoiserShape
     float_layers: tuple[str, ...]
     """The first layer: faint detail would be lost in its input's rounding."""
 
@@ -114,7 +115,7 @@ class Ddrnet(Denoiser):
         column = [self.join(torch.cat([fine, self.picture(features[:, DEPTH_FEATURES:])], dim=1))]
         for level in self.pooled:
             column.append(level(column[-1]))
-        hypercolumn = torch.cat([column[0], enlarge(column[1], 2), enlarge(column[2], 4)], dim=1)
+        hypercolumn = torch.cat([column[0], upsample(column[1], 2), upsample(column[2], 4)], dim=1)
         fused = self.fuse(hypercolumn)
         return (
             self.steering(fine) + self.guidance(fused),

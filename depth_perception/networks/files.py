@@ -12,6 +12,7 @@ from google.protobuf.message import DecodeError
 from torch import Tensor, nn
 
 from depth_perception.errors import WeightsError
+from depth_perception.networks.migration import upgrade_tensors
 from depth_perception.networks.quantisation import dequantise
 from depth_perception.networks.registry import build_network
 from depth_perception.utils.atomic import replacing
@@ -24,13 +25,18 @@ def save_tensors(path: Path, tensors: Mapping[str, Tensor], header: Mapping[str,
         safetensors.torch.save_file(packed, scratch, {HEADER_KEY: write_header(header)})
 
 
-def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+def load_header(path: Path) -> dict[str, Any]:
+    """What a safetensors file says of itself."""
     try:
         with safetensors.safe_open(path, "pt") as file:
-            header = read_header((file.metadata() or {}).get(HEADER_KEY), path)
-        return safetensors.torch.load_file(path), header
+            return read_header((file.metadata() or {}).get(HEADER_KEY), path)
     except (OSError, safetensors.SafetensorError) as error:
         raise WeightsError(f"{path}: not a readable safetensors file: {error}") from error
+
+
+def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    header = load_header(path)
+    return upgrade_tensors(safetensors.torch.load_file(path)), header
 
 
 def save_network(path: Path, network: nn.Module, description: Mapping[str, Any]) -> None:
@@ -68,4 +74,4 @@ def _load_exported(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         part.name: torch.tensor(onnx.numpy_helper.to_array(part))
         for part in model.graph.initializer
     }
-    return dequantise(stored), header
+    return upgrade_tensors(dequantise(stored)), header

@@ -14,5 +14,5 @@ class Residual(nn.Module):
         return functional.relu(features + self.second(functional.relu(self.first(features))))
 
 
-def enlarge(features: Tensor, factor: int) -> Tensor:
+def upsample(features: Tensor, factor: int) -> Tensor:
     return functional.interpolate(features, scale_factor=factor, mode="bilinear")

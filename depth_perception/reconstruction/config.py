@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 from depth_perception.config import NodeConfig, RuntimeConfig
 from depth_perception.utils.options import option, part_of
+from depth_perception.weights.catalogue import networks_of_kind
 
-METHODS = ("pix2vox", "zgan", "d3net", "hull")
+METHODS = (*networks_of_kind("object"), "hull")
 
 
 @dataclass(frozen=True)

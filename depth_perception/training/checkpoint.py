@@ -7,7 +7,8 @@ import torch
 from torch import nn
 
 from depth_perception.errors import TrainingError
-from depth_perception.networks.files import load_tensors, save_tensors
+from depth_perception.networks.files import load_header, load_tensors, save_tensors
+from depth_perception.networks.registry import describe_network
 
 
 def save_checkpoint(
@@ -23,11 +24,21 @@ def save_checkpoint(
     save_tensors(path, tensors, {"recipe": recipe, "step": step})
 
 
+def checkpoint_shape(path: Path, network: str) -> dict[str, int] | None:
+    """The shape that a run began with, which it keeps even if the default shape has changed since.
+
+    None if there is no checkpoint, or if it is another network's.
+    """
+    recipe = load_header(path)["recipe"] if path.exists() else None
+    return recipe["shape"] if recipe and network in ("", recipe["network"]) else None
+
+
 def load_checkpoint(
     path: Path, modules: nn.Module, optimiser: torch.optim.Optimizer, recipe: dict[str, Any]
 ) -> int:
     """Restore the modules and the optimiser; return the number of steps done."""
     tensors, saved = load_tensors(path)
+    saved["recipe"] |= describe_network(saved["recipe"]["network"], saved["recipe"]["shape"])
     for name, value in recipe.items():
         # An option that is newer than the checkpoint is no difference.
         if saved["recipe"].get(name, value) != value:

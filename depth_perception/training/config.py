@@ -3,12 +3,7 @@
 from dataclasses import dataclass
 
 from depth_perception.utils.options import option
-
-NETWORKS = (
-    *("mono", "mono_accurate", "ddrnet", "lapden"),
-    *("resnet_unet", "dense_autoencoder", "pix2pix", "mobilenet_dilated", "semantic_pac"),
-    *("pix2vox", "zgan", "d3net"),
-)
+from depth_perception.weights.catalogue import NETWORKS
 
 
 @dataclass(frozen=True)
@@ -55,8 +50,8 @@ class TrainConfig:
     checkpoint_every: int = option(500, "Steps between validations and checkpoints.", (1, 10**9))
     size: str = option(
         "default",
-        "The network's widths. large and huge are mono on DINOv2-base and -large, as teachers; paper is as published; "
-        "tiny is for tests.",
+        "The network's widths. large and huge are mono on DINOv2-base and -large, as teachers; "
+        "paper is as published; tiny is for tests.",
         choices=("default", "large", "huge", "paper", "tiny"),
     )
     device: str = option("auto", "Where to train.", choices=("auto", "cpu", "cuda"))

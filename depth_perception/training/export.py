@@ -20,7 +20,7 @@ from depth_perception.networks.colour import ColourNetwork
 from depth_perception.networks.files import load_network
 from depth_perception.networks.quantisation import quantise
 from depth_perception.training.config import TrainConfig
-from depth_perception.training.tasks import create_task
+from depth_perception.training.tasks.registry import create_task
 from depth_perception.utils.arrays import Array
 from depth_perception.utils.atomic import write_file
 from depth_perception.weights.header import HEADER_KEY, write_header
@@ -81,7 +81,9 @@ def _give_biases(network: torch.nn.Module) -> None:
 def _disagreement(
     found: list[dict[str, Array]], expected: list[dict[str, Array]], name: str
 ) -> float:
-    ours, theirs = (np.stack([each[name] for each in side]) for side in (found, expected))
+    ours, theirs = (
+        np.concatenate([each[name].ravel() for each in side]) for side in (found, expected)
+    )
     return float(np.sqrt(np.mean((ours - theirs) ** 2)) / max(theirs.std(), _LEAST_SPREAD))
 
 

@@ -6,19 +6,33 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel
 
 from depth_perception.errors import TrainingError
 from depth_perception.networks.files import save_network
 from depth_perception.training.checkpoint import load_checkpoint, save_checkpoint
 from depth_perception.training.config import TrainConfig
-from depth_perception.training.precision import mixed_precision
+from depth_perception.training.distributed import DistributedContext
+from depth_perception.training.int8_linear import use_int8_products
+from depth_perception.training.precision import int8_is_fastest, mixed_precision
 from depth_perception.training.progress import Figures, Progress
-from depth_perception.training.task import Task
-from depth_perception.training.team import Team
+from depth_perception.training.tasks.base import Batch, Task
 
 MODEL_FILE = "model.safetensors"
 CHECKPOINT_FILE = "checkpoint.safetensors"
 _AVERAGE_EVERY = 8
+
+
+class _Objective(nn.Module):
+    """A task's whole loss as one forward pass, which is what DistributedDataParallel wraps."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__()
+        self.network, self.helpers, self._task = task.network, task.helpers, task
+
+    def forward(self, batch: Batch) -> Tensor:
+        return torch.stack([term.float() for term in self._task.losses(batch).values()]).sum()
 
 
 class Trainer:
@@ -26,27 +40,31 @@ class Trainer:
 
     def __init__(self, task: Task, config: TrainConfig, folder: Path) -> None:
         self._task, self._config, self._folder = task, config, folder
-        self._team = Team(config.device)
+        self._context = DistributedContext(config.device)
         self._checkpoint = folder / CHECKPOINT_FILE
         if not (config.from_ or self._checkpoint.exists()):
             task.start()
         self._initial = copy.deepcopy(task.network).eval() if config.from_ else None
-        self._averaged = copy.deepcopy(task.network).eval().requires_grad_(False)
-        self._trained = torch.nn.ModuleDict({"network": task.network, "helpers": task.helpers})
-        self._trained.to(self._team.device)
-        self._modules = torch.nn.ModuleDict(
-            {**dict(self._trained.items()), "averaged": self._averaged}
+        self._average = AveragedModel(task.network, avg_fn=_moving_average, use_buffers=True)
+        self._averaged = self._average.module.eval().requires_grad_(False)
+        objective = _Objective(task).to(self._context.device)
+        if int8_is_fastest(self._context.device):
+            use_int8_products(task.network)
+        self._modules = nn.ModuleDict(
+            {**dict(objective.named_children()), "averaged": self._averaged}
         )
         self._optimiser = task.optimiser()
         self._peak_rates = [group["lr"] for group in self._optimiser.param_groups]
         self._recipe = {**dataclasses.asdict(config), **task.description}
-        self._recipe["processes"] = self._team.size
+        self._recipe["processes"] = self._context.size
         del self._recipe["checkpoint_every"], self._recipe["device"]
         self.step = 0
         if self._checkpoint.exists():
             self.step = load_checkpoint(
                 self._checkpoint, self._modules, self._optimiser, self._recipe
             )
+            self._average.n_averaged.fill_(self.step // _AVERAGE_EVERY)
+        self._objective = self._context.wrap(objective)
 
     def run(self) -> dict[str, Figures]:
         """Train to the last step, and save the model.
@@ -54,10 +72,10 @@ class Trainer:
         Gives the validation figures `after`, and with `--from` `before`; none but in the first process.
         """
         steps = self._config.steps
-        if self._team.rank:
+        if self._context.rank:
             while self.step < steps:
                 self.advance()
-            self._team.disband()
+            self._context.close()
             return {}
         with Progress(self._folder, self.step, steps) as progress:
             while self.step < steps:
@@ -65,9 +83,11 @@ class Trainer:
                 if self.step % self._config.checkpoint_every == 0 or self.step == steps:
                     self.save()
                     progress.validated(self._task.validate(self._averaged))
-        self._team.disband()
+        self._context.close()
         if self._initial:
-            _move_towards(self._averaged, self._initial, self._task.keep)
+            initial = self._initial.state_dict()
+            for name, tensor in self._averaged.state_dict().items():
+                tensor.copy_(_blend(tensor, initial[name], self._task.keep))
         self._task.finish(self._averaged)
         save_network(self._folder / MODEL_FILE, self._averaged, self._task.description)
         networks = {"before": self._initial, "after": self._averaged}
@@ -75,20 +95,19 @@ class Trainer:
 
     def advance(self) -> float:
         """One optimiser step. Its randomness comes from the seed and the step's number alone."""
-        random = np.random.default_rng([self._config.seed, self.step, self._team.rank])
+        random = np.random.default_rng([self._config.seed, self.step, self._context.rank])
         torch.manual_seed(int(random.integers(2**62)))
-        device, steps = self._team.device, self._config.steps
+        device, steps = self._context.device, self._config.steps
         self._task.progress = self.step / steps
         batch = {name: part.to(device) for name, part in self._task.batch(random).items()}
-        self._trained.train()
+        self._objective.train()
         with mixed_precision(device, self._task.allows_bfloat16):
-            loss = torch.stack([term.float() for term in self._task.losses(batch).values()]).sum()
+            loss = self._objective(batch)
         self._optimiser.zero_grad()
         torch.autograd.backward(loss)
-        self._team.average_gradients(self._trained)
         norms = [
             torch.nn.utils.clip_grad_norm_(list(part.parameters()), 2.0, foreach=True)
-            for part in self._trained.values()
+            for part in (self._task.network, self._task.helpers)
         ]
         if not all(map(torch.isfinite, norms)):
             raise TrainingError(
@@ -100,23 +119,18 @@ class Trainer:
             group["lr"] = peak * share
         self._optimiser.step()
         self.step += 1
-        self._average()
+        if self.step % _AVERAGE_EVERY == 0 or self.step == steps:
+            self._average.update_parameters(self._task.network)
         return loss.item()
 
     def save(self) -> None:
         save_checkpoint(self._checkpoint, self._modules, self._optimiser, self._recipe, self.step)
 
-    def _average(self) -> None:
-        """A moving average over about the last tenth of the steps so far."""
-        if self.step % _AVERAGE_EVERY and self.step != self._config.steps:
-            return
-        weight = min(10 * _AVERAGE_EVERY / self.step, 1.0)
-        _move_towards(self._averaged, self._task.network, weight)
+
+def _moving_average(average: Tensor, newest: Tensor, count: Tensor | int) -> Tensor:
+    """Over about the last tenth of the steps so far. `count` is the updates before this one."""
+    return _blend(average, newest, min(10 / (int(count) + 1), 1.0))
 
 
-@torch.no_grad()
-def _move_towards(network: torch.nn.Module, other: torch.nn.Module, share: float) -> None:
-    theirs = other.state_dict()
-    for name, ours in network.state_dict().items():
-        goal = theirs[name].to(ours.device)
-        ours.copy_(ours.lerp(goal, share) if ours.is_floating_point() else goal)
+def _blend(ours: Tensor, theirs: Tensor, share: float) -> Tensor:
+    return ours.lerp(theirs, share) if ours.is_floating_point() else theirs

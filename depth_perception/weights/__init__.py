@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from depth_perception.weights.catalogue import shipped_name
+
 
 def shipped(name: str) -> Path:
-    return Path(__file__).with_name(f"{name}.onnx")
+    return Path(__file__).with_name(f"{shipped_name(name)}.onnx")
 
 
 def named_or_file(text: str) -> Path:

@@ -7,7 +7,7 @@ from typing import Any
 
 from depth_perception.errors import WeightsError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER_KEY = "depth_perception"
 
 
@@ -20,9 +20,9 @@ def read_header(text: str | None, path: Path) -> dict[str, Any]:
     if text is None:
         raise WeightsError(f"{path} was not written by depth-perception train or export")
     header: dict[str, Any] = json.loads(text)
-    if (version := header.pop("format", None)) != FORMAT_VERSION:
+    if (version := header.pop("format", None)) not in range(1, FORMAT_VERSION + 1):
         raise WeightsError(
-            f"{path} has format {version} and this release reads {FORMAT_VERSION}: "
+            f"{path} has format {version} and this release reads 1 to {FORMAT_VERSION}: "
             "upgrade depth_perception"
         )
     return header

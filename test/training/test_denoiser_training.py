@@ -14,8 +14,8 @@ from depth_perception.rendering.rooms import random_room
 from depth_perception.rendering.scene import Solid, box, render
 from depth_perception.rendering.sensor_noise import SENSORS, add_sensor_noise
 from depth_perception.training.config import TrainConfig
-from depth_perception.training.denoising_losses import normals_of, structure_loss
-from depth_perception.training.tasks import create_task
+from depth_perception.training.losses.denoising import normals_of, structure_loss
+from depth_perception.training.tasks.registry import create_task
 from depth_perception.weights import shipped
 
 

@@ -6,7 +6,7 @@ import torch
 
 from depth_perception.reconstruction.config import METHODS
 from depth_perception.training.config import NETWORKS, TrainConfig
-from depth_perception.training.tasks import create_task
+from depth_perception.training.tasks.registry import create_task
 
 
 @pytest.mark.parametrize("network", NETWORKS)

@@ -17,13 +17,13 @@ from depth_perception import Camera, Frame, load_backend
 from depth_perception.camera.view import NetworkView, patch_rays
 from depth_perception.errors import ConfigError, TrainingError, WeightsError
 from depth_perception.geometry.surface import depth_to_normals
-from depth_perception.networks import dinov2
 from depth_perception.networks.files import load_network, load_tensors, save_tensors
+from depth_perception.networks.mono import dinov2
 from depth_perception.networks.pretrained import hub_tensors
+from depth_perception.training.augmentation.lens import Scene, random_lens, view_through
 from depth_perception.training.config import TrainConfig
-from depth_perception.training.lens import Scene, random_lens, view_through
-from depth_perception.training.tasks import create_task
-from depth_perception.training.teacher import Teacher
+from depth_perception.training.data.teacher import Teacher
+from depth_perception.training.tasks.registry import create_task
 from depth_perception.training.trainer import CHECKPOINT_FILE, MODEL_FILE, Trainer
 from depth_perception.weights import shipped
 

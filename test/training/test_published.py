@@ -17,10 +17,10 @@ from depth_perception.networks.files import load_network, load_tensors
 from depth_perception.networks.published.base import resnet
 from depth_perception.networks.published.resnet_unet import FastUpConvolution
 from depth_perception.networks.published.semantic_pac import PixelAdaptiveConvolution
-from depth_perception.training.colour import predict
 from depth_perception.training.config import TrainConfig
-from depth_perception.training.losses import ssim_loss
-from depth_perception.training.tasks import create_task
+from depth_perception.training.losses.depth import ssim_loss
+from depth_perception.training.tasks.colour import predict
+from depth_perception.training.tasks.registry import create_task
 from depth_perception.training.trainer import Trainer
 
 PUBLISHED = ("resnet_unet", "dense_autoencoder", "pix2pix", "mobilenet_dilated", "semantic_pac")

@@ -7,9 +7,9 @@ from support.files import write_folder
 from depth_perception import Camera
 from depth_perception.errors import ConfigError, InputError
 from depth_perception.geometry.surface import depth_to_normals
-from depth_perception.training.lens import Scene
-from depth_perception.training.rendered import rendered_scene
-from depth_perception.training.sources import Sources, held_out_blocks
+from depth_perception.training.augmentation.lens import Scene
+from depth_perception.training.data.rendered import rendered_scene
+from depth_perception.training.data.sources import Sources, held_out_blocks
 
 CAMERA = Camera.from_hfov(16, 12, 60)
 FRAME = (np.zeros((12, 16, 3), np.uint8), np.ones((12, 16), np.float32))

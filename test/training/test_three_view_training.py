@@ -11,7 +11,7 @@ from depth_perception.networks.three_views.base import lift
 from depth_perception.reconstruction.three_views.hull import Hull
 from depth_perception.reconstruction.three_views.inputs import volume_inputs
 from depth_perception.training.config import TrainConfig
-from depth_perception.training.tasks import create_task
+from depth_perception.training.tasks.registry import create_task
 
 
 def test_lifted_silhouettes_meet_in_the_hull():

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from depth_perception import classes
-from depth_perception.backends.base import Stage
 from depth_perception.backends.completion.least_squares import (
     Guide,
     Terms,
@@ -19,8 +18,8 @@ from depth_perception.backends.completion.least_squares import (
 from depth_perception.backends.completion.multigrid import solve
 from depth_perception.backends.completion.near_objects import object_holes
 from depth_perception.backends.mono.network import NetworkMaps, run_network
+from depth_perception.backends.mono.stage import Mono, MonoOptions
 from depth_perception.backends.mono.upsampling import Grid
-from depth_perception.backends.trained import TrainedOptions
 from depth_perception.camera.view import downsample
 from depth_perception.frame import Estimate, Frame, Lazy
 from depth_perception.problems import Cause, Problem
@@ -31,20 +30,18 @@ _OBJECT_GRID_WIDTH = 100
 
 
 @dataclass(frozen=True)
-class CompleteOptions(TrainedOptions):
+class CompleteOptions(MonoOptions):
     grid_width: int = option(320, "About how many cells wide the solver's grid is.", (40, 4096))
     normals: bool = option(True, "Use the predicted surface normals.")
     boundaries: bool = option(True, "Use the predicted occlusion boundaries.")
 
 
-class Complete(Stage):
+class Complete(Mono):
     Options = CompleteOptions
     uses_depth = True
 
     def __init__(self, options: CompleteOptions) -> None:
         super().__init__(options)
-        self._model = options.load("mono")
-        self.device_description = self._model.device_description
         self._grid_width = options.grid_width
         self.terms = Terms()
         if not options.normals:
@@ -89,7 +86,7 @@ class Complete(Stage):
         return (
             "there is no colour image"
             if frame.rgb is None
-            else run_network(self._model, frame.rgb, frame.camera)
+            else run_network(self.model, frame.rgb, frame.camera, self.patches)
         )
 
     def _fill(
@@ -124,7 +121,8 @@ def guide_from(maps: NetworkMaps, stride: int) -> Guide:
         grid.width, grid.height
     )
     cells = (maps.log_depth, maps.normals, maps.boundaries)
-    return Guide(camera, downsample(maps.rgb, grid.width, grid.height), *map(grid.upsample, cells))
+    on_grid = (maps.grid(each).coarsened(stride).upsample(each) for each in cells)
+    return Guide(camera, downsample(maps.rgb, grid.width, grid.height), *on_grid)
 
 
 def _near_objects(holes: Mask, guide: Guide, maps: NetworkMaps) -> Mask:

@@ -16,8 +16,8 @@ from depth_perception.inference.model import Model
 from depth_perception.utils.arrays import Array, Bytes, Floats, kernel
 
 _OUTDOORS = (
-    "the scene looks outdoors, and this model knows only rooms: use a depth sensor, or backend hub "
-    "with a model made for outdoors"
+    "the scene looks outdoors, and this model is too unsure of its scale there: use a depth sensor, "
+    "or backend hub with a model made for outdoors"
 )
 
 
@@ -56,7 +56,6 @@ class NetworkMaps:
 
     @property
     def labels(self) -> Bytes:
-        """At half the other maps' size."""
         return self._classified[0]
 
     @property
@@ -100,11 +99,13 @@ class NetworkMaps:
         }
 
 
-def run_network(model: Model, rgb: Bytes, camera: Camera) -> NetworkMaps | str:
-    """The maps, or the reason why the image cannot be judged."""
+def run_network(
+    model: Model, rgb: Bytes, camera: Camera, patches: int | None = None
+) -> NetworkMaps | str:
+    """The maps, or the reason why the image cannot be judged. `patches` defaults to the model's own."""
     shape = model.description["shape"]
     patch = shape.get("patch", PATCH)
-    view = NetworkView.of(camera, shape["patches"], patch)
+    view = NetworkView.of(camera, patches or shape["patches"], patch)
     seen = view.image(rgb)
     if problem := image_quality_problem(seen):
         return problem

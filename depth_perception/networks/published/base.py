@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from depth_perception.errors import needs_extra
 from depth_perception.networks.colour import ColourNetwork, standardised
-from depth_perception.networks.doubt import Doubt
+from depth_perception.networks.out_of_distribution import OutOfDistributionHead
 from depth_perception.weights.hub import quieten_hub
 
 
@@ -37,6 +37,7 @@ class DepthOutput(NamedTuple):
 class PublishedNetwork(ColourNetwork):
     """The papers know one camera. Here their depth is scaled by the focal length."""
 
+    Shape = PublishedShape
     hub_ids: Mapping[str, str] = {}
     """Pretrained weights, by the name of the encoder's attribute."""
     float_layers: tuple[str, ...] = ("depth", "sigma")
@@ -51,7 +52,7 @@ class PublishedNetwork(ColourNetwork):
         """For the channels of the two tensors that `features` gives."""
         self.depth = nn.Conv2d(decoded, 1, 1)
         self.sigma = nn.Conv2d(decoded, 1, 1)
-        self.doubt = Doubt(encoded)
+        self.ood_head = OutOfDistributionHead(encoded)
         for parameter in (*self.depth.parameters(), *self.sigma.parameters()):
             nn.init.zeros_(parameter)
 
@@ -69,7 +70,7 @@ class PublishedNetwork(ColourNetwork):
             log_depth = self.depth(decoded.float()) + zoom + 1.0
         # Sigma only watches, so that the paper's loss alone shapes the network.
         log_sigma = self.sigma(functional.avg_pool2d(decoded.detach(), 2)) - 1.5
-        return DepthOutput(log_depth, log_sigma, self.doubt.outdoors(scene)), scene
+        return DepthOutput(log_depth, log_sigma, self.ood_head.outdoors(scene)), scene
 
 
 def timm_encoder(name: str, **changes: Any) -> tuple[nn.Module, list[int]]:

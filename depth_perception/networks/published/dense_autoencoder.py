@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from depth_perception.networks.layers import enlarge
+from depth_perception.networks.layers import upsample
 from depth_perception.networks.published.base import (
     PublishedNetwork,
     PublishedShape,
@@ -34,7 +34,7 @@ class DenseAutoencoder(PublishedNetwork):
         encoded, *skips = self.encoder(image)[::-1]
         decoded = self.first(encoded)
         for up, skip in zip(self.ups, skips, strict=True):
-            decoded = up(torch.cat([enlarge(decoded, 2), skip], dim=1))
+            decoded = up(torch.cat([upsample(decoded, 2), skip], dim=1))
         return decoded, encoded
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from depth_perception.networks.layers import enlarge
+from depth_perception.networks.layers import upsample
 from depth_perception.networks.published.base import (
     PublishedNetwork,
     PublishedShape,
@@ -45,6 +45,8 @@ class DilatedSum(nn.Module):
 class MobilenetDilated(PublishedNetwork):
     """The paper's last doubling is left to the backend, which follows the picture's edges."""
 
+    Shape = MobilenetShape
+
     def __init__(self, shape: MobilenetShape) -> None:
         super().__init__(shape)
         self.hub_ids = {"encoder": _HUB_IDS[shape.version]}
@@ -70,7 +72,7 @@ class MobilenetDilated(PublishedNetwork):
 
     def features(self, image: Tensor) -> tuple[Tensor, Tensor]:
         _, quarter, eighth, _, encoded = self.encoder(image)
-        decoded = self.stages[1](enlarge(self.stages[0](encoded), 2))
-        decoded = self.stages[2](enlarge(decoded, 2) + self.skips[0](eighth))
-        decoded = self.stages[3](enlarge(decoded, 2) + self.skips[1](quarter))
-        return self.stages[4](enlarge(decoded, 2)), encoded
+        decoded = self.stages[1](upsample(self.stages[0](encoded), 2))
+        decoded = self.stages[2](upsample(decoded, 2) + self.skips[0](eighth))
+        decoded = self.stages[3](upsample(decoded, 2) + self.skips[1](quarter))
+        return self.stages[4](upsample(decoded, 2)), encoded

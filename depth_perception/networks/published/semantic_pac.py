@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from depth_perception.networks.layers import enlarge
+from depth_perception.networks.layers import upsample
 from depth_perception.networks.published.base import (
     PublishedNetwork,
     PublishedShape,
@@ -44,7 +44,7 @@ class FeaturePyramid(nn.Module):
 
     def forward(self, maps: list[Tensor]) -> list[Tensor]:
         laterals = (layer(each) for layer, each in zip(self.laterals, maps[:0:-1], strict=True))
-        merged = itertools.accumulate(laterals, lambda above, own: enlarge(above, 2) + own)
+        merged = itertools.accumulate(laterals, lambda above, own: upsample(above, 2) + own)
         return [layer(each) for layer, each in zip(self.smoothers, merged, strict=True)]
 
 
@@ -93,7 +93,7 @@ class SemanticPac(PublishedNetwork):
         for level, skip in enumerate(skips):
             guide = self.guides[level](semantic[level].detach())
             decoded = functional.elu(self.adaptive[level](self.joins[level](decoded), guide))
-            decoded = torch.cat([enlarge(decoded, 2), skip], dim=1)
+            decoded = torch.cat([upsample(decoded, 2), skip], dim=1)
         return self.joins[-1](decoded), encoded
 
 

@@ -26,6 +26,7 @@ class VolumeOutput(NamedTuple):
 
 
 class ObjectNetwork(nn.Module):
+    Shape = ObjectShape
     has_fixed_size = True
     # Few runtimes have integer 3D convolutions, and one object takes little time.
     keeps_float_inputs = True

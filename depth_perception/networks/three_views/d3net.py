@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from depth_perception.networks.layers import enlarge
+from depth_perception.networks.layers import upsample
 from depth_perception.networks.three_views.base import (
     IMAGE_CHANNELS,
     VIEWS,
@@ -66,7 +66,7 @@ class D3net(ObjectNetwork):
         features = maps.pop()
         for up in self.ups:
             features = up(torch.cat([doubled(features), maps.pop()], dim=1))
-        behind, own = enlarge(self.last(features).float(), 2).unbind(1)
+        behind, own = upsample(self.last(features).float(), 2).unbind(1)
         # Where a ray misses the hull, its front means nothing.
         front = torch.where(images[:, -1] > 0.87, 0.1 * own, images[:, -1])
         return ReliefOutput((front + 0.05 * functional.softplus(behind)).unflatten(0, (-1, VIEWS)))

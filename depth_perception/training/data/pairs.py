@@ -13,7 +13,7 @@ from depth_perception.frame import Frame
 from depth_perception.rendering.mesh_files import find_meshes
 from depth_perception.rendering.rooms import random_room
 from depth_perception.rendering.sensor_noise import add_sensor_noise, random_sensor
-from depth_perception.training.sources import Sources, held_out_blocks
+from depth_perception.training.data.sources import Sources, held_out_blocks
 from depth_perception.utils.arrays import Bytes, Floats
 
 _ROOMS, _HELD_OUT_ROOMS = 3000, 96

@@ -9,10 +9,10 @@ from torch.nn import functional
 
 from depth_perception.camera.view import PATCH, RAY_CHANNELS, patch_choices
 from depth_perception.networks.colour import ColourNetwork, log_size, standardised
-from depth_perception.networks.dinov2 import Dinov2, resized_patches
-from depth_perception.networks.doubt import Doubt
-from depth_perception.networks.edge_refiner import EdgeRefiner
-from depth_perception.networks.layers import Residual, enlarge
+from depth_perception.networks.layers import Residual, upsample
+from depth_perception.networks.mono.dinov2 import Dinov2, resized_patches
+from depth_perception.networks.mono.edge_refiner import EdgeRefiner
+from depth_perception.networks.out_of_distribution import OutOfDistributionHead
 
 CLASSES = 40
 
@@ -47,6 +47,7 @@ class MonoOutput(NamedTuple):
 
 
 class MonoNetwork(ColourNetwork):
+    Shape = MonoShape
     # Tiny layers, and those that give depth its last digits, are not worth quantising.
     float_layers = (
         "ray_features",
@@ -88,7 +89,7 @@ class MonoNetwork(ColourNetwork):
         self.coarse_labels = nn.Conv2d(4 * shape.width, CLASSES, 1)
         self.labels = nn.Conv2d(narrow, CLASSES, 1)
         self.refiner = EdgeRefiner(narrow, shape.refiner_width) if shape.refiner_width else None
-        self.doubt = Doubt(2 * shape.width)
+        self.ood_head = OutOfDistributionHead(2 * shape.width)
         with torch.no_grad():
             for layer in (self.ray_to_trunk, self.base_depth, self.depth):
                 for parameter in layer.parameters():
@@ -110,19 +111,19 @@ class MonoNetwork(ColourNetwork):
         )
         coarse = self.coarse(functional.relu(coarse))
         detail = functional.pixel_shuffle(self.unfold_tokens(torch.cat(tapped[::2], dim=1)), 2)
-        middle = self.middle(functional.relu(enlarge(self.lift_coarse(coarse), 2) + detail))
+        middle = self.middle(functional.relu(upsample(self.lift_coarse(coarse), 2) + detail))
         grid_image = functional.interpolate(
             image, [8 * side for side in rays.shape[2:]], mode="bilinear"
         )
         edges = self.lift_edges(functional.relu(self.edges(grid_image)))
-        fine = self.fine(functional.relu(enlarge(self.lift_middle(middle), 2) + edges))
+        fine = self.fine(functional.relu(upsample(self.lift_middle(middle), 2) + edges))
 
         # Depth needs more precision than bfloat16 has.
         with torch.autocast(image.device.type, enabled=False):
             base = self.base_depth(coarse.float())
             # The same picture through a longer lens is that much further away.
             base = base + rays[:, 3:4] + 1.0
-            log_depth = enlarge(base, 8) + functional.pixel_shuffle(self.depth(fine.float()), 2)
+            log_depth = upsample(base, 8) + functional.pixel_shuffle(self.depth(fine.float()), 2)
         surface = functional.pixel_shuffle(self.surface(fine), 2)
         boundaries = surface[:, 3:]
         if self.refiner is not None:
@@ -133,8 +134,8 @@ class MonoNetwork(ColourNetwork):
             log_sigma=self.sigma(fine) - 2.0,
             normals=surface[:, :3],
             boundaries=boundaries,
-            labels=(enlarge(self.coarse_labels(stacked), 4) + self.labels(fine)).movedim(1, -1),
-            outdoors=self.doubt.outdoors(features),
+            labels=(upsample(self.coarse_labels(stacked), 4) + self.labels(fine)).movedim(1, -1),
+            outdoors=self.ood_head.outdoors(features),
         )
         return output, features
 

@@ -10,10 +10,10 @@ from depth_perception.backends import load_backend
 from depth_perception.errors import WeightsError
 from depth_perception.frame import Frame
 from depth_perception.networks.files import load_network
-from depth_perception.networks.mono import MonoNetwork
-from depth_perception.training.lens import Scene
+from depth_perception.networks.mono.network import MonoNetwork
+from depth_perception.training.augmentation.lens import Scene
+from depth_perception.training.data.scenes import kept_up_to, load_photograph
 from depth_perception.training.precision import mixed_precision
-from depth_perception.training.scenes import kept_up_to, load_photograph
 from depth_perception.weights import named_or_file
 
 # A wrong guess costs little: the pupil is told the same lens as the teacher.

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from depth_perception.networks.layers import enlarge
+from depth_perception.networks.layers import upsample
 
 _WINDOW = 5
 _CLOSED_GATE = -3.0
@@ -45,5 +45,5 @@ class EdgeRefiner(nn.Module):
         hidden = functional.relu(self.mix(functional.relu(hidden)))
         logits = 4 * functional.pixel_shuffle(self.gates(hidden), 2).float()
         farther, nearer = ((logits[:, i : i + 1] + _CLOSED_GATE).sigmoid() for i in range(2))
-        moved = farther * enlarge(to_far, 2) - nearer * enlarge(to_near, 2)
-        return enlarge(log_depth, 2) + moved, enlarge(boundaries, 2) + logits[:, 2:]
+        moved = farther * upsample(to_far, 2) - nearer * upsample(to_near, 2)
+        return upsample(log_depth, 2) + moved, upsample(boundaries, 2) + logits[:, 2:]

@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from depth_perception.errors import WeightsError
-from depth_perception.networks import dinov2
-from depth_perception.networks.mono import MonoNetwork, MonoOutput
+from depth_perception.networks.mono import dinov2
+from depth_perception.networks.mono.network import MonoNetwork, MonoOutput
 from depth_perception.networks.pretrained import hub_tensors
-from depth_perception.training import losses
-from depth_perception.training.colour import ColourTask, predict
-from depth_perception.training.task import Batch
+from depth_perception.training.losses import depth as losses
+from depth_perception.training.tasks.base import Batch
+from depth_perception.training.tasks.colour import ColourTask, predict
 
 _TRUNK_RATE_SHARE = 0.06
 _RATE_DECAY_PER_BLOCK = 0.88
@@ -96,10 +96,11 @@ class MonoTask(ColourTask):
         metric, shape = map(
             torch.add, *(losses.metric_and_shape_losses(*part) for part in (sharp, coarse))
         )
-        gradient = sum(
-            weight * len(part[0]) * losses.gradient_loss(*part, penalty=losses.robust)
-            for weight, part in ((1.5, sharp), (0.3, coarse))
+        fine_slopes, coarse_slopes = (
+            len(part[0]) * losses.gradient_loss(*part, penalty=losses.robust)
+            for part in (sharp, coarse)
         )
+        gradient = 1.5 * fine_slopes + 0.3 * coarse_slopes
         # From a short capture, the network would learn each view's scale by heart.
         metric_weight = 1.3 * (1 - min(1.6 * self.scarcity, 0.85))
         terms = {"metric": metric_weight * metric, "shape": 1.5 * shape, "gradient": gradient}

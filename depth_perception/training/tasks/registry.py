@@ -3,32 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 
 import torch
 
 from depth_perception.errors import ConfigError, WeightsError
 from depth_perception.networks.files import load_network
-from depth_perception.training import published, three_views
 from depth_perception.training.config import TrainConfig
-from depth_perception.training.denoising import DdrnetTask, LapdenTask
-from depth_perception.training.mono import MonoAccurateTask, MonoTask
-from depth_perception.training.task import Task
+from depth_perception.training.tasks.base import Task
 from depth_perception.weights import named_or_file
-
-_TASKS: dict[str, type[Task]] = {
-    "mono": MonoTask,
-    "mono_accurate": MonoAccurateTask,
-    "ddrnet": DdrnetTask,
-    "lapden": LapdenTask,
-    "resnet_unet": published.ResnetUnetTask,
-    "dense_autoencoder": published.DenseAutoencoderTask,
-    "pix2pix": published.Pix2pixTask,
-    "mobilenet_dilated": published.MobilenetDilatedTask,
-    "semantic_pac": published.SemanticPacTask,
-    "pix2vox": three_views.Pix2voxTask,
-    "zgan": three_views.ZganTask,
-    "d3net": three_views.D3netTask,
-}
+from depth_perception.weights.catalogue import NETWORKS
 
 
 def create_task(
@@ -42,9 +26,9 @@ def create_task(
     trained, held = load_network(named_or_file(config.from_)) if config.from_ else (None, {})
     if held and config.network in ("", held["network"]):
         config = replace(config, network=held["network"])
-        shape = shape if config.grow else held["shape"]
+        shape = shape if shape is not None or config.grow else held["shape"]
     config = replace(config, network=config.network or "mono")
-    kind = _TASKS[config.network]
+    kind: type[Task] = resolve_name(f"{__package__}.{NETWORKS[config.network].task}")
     if config.size not in kind.SHAPES:
         raise ConfigError(
             f"{config.network} has no size {config.size}: choose from {', '.join(kind.SHAPES)}"

@@ -1,5 +1,6 @@
 """What the recipes for depth from colour share: their data, validation and calibration."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,18 +11,21 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from depth_perception.evaluation.metrics import depth_metrics, mean_metrics
-from depth_perception.networks.colour import ColourNetwork
-from depth_perception.networks.layers import enlarge
-from depth_perception.training import doubt_fitting, losses
+from depth_perception.networks.colour import ColourNetwork, log_size
+from depth_perception.networks.layers import upsample
+from depth_perception.training import calibration
 from depth_perception.training.config import TrainConfig
-from depth_perception.training.task import Batch, Task, collate
-from depth_perception.training.views import Sample, Views
+from depth_perception.training.data.samples import Sample, SampleGenerator
+from depth_perception.training.losses import depth as losses
+from depth_perception.training.tasks.base import Batch, Task, collate
 from depth_perception.utils.arrays import Array
 
 _FRAMES_A_MODEL_COUNTS_AS = 20
 _SAMPLES_A_DIRECTION = 6
 _VIEWS_OF_A_SIDE = 700
-_PIXELS_OF_A_TRIAL = 1000
+_PIXELS_OF_A_FRAME = 1000
+_INT8_SAMPLES = 160
+_ROOM_SIZE_M = 10.0
 _REPORTED = (
     "delta1",
     "delta1_zoomed",
@@ -40,8 +44,8 @@ class ColourTask(Task):
 
     def __init__(self, data: Sequence[Path], config: TrainConfig, shape: Mapping[str, int]) -> None:
         super().__init__(data, config, shape)
-        self._views = Views(data, config, self.network, self.STRONG_LENS_SHARE)
-        frames = sum(len(each) for source in self._views.sources.each for each in source.training)
+        self._samples = SampleGenerator(data, config, self.network, self.STRONG_LENS_SHARE)
+        frames = sum(len(each) for source in self._samples.sources.each for each in source.training)
         self.scarcity = (
             _FRAMES_A_MODEL_COUNTS_AS / (_FRAMES_A_MODEL_COUNTS_AS + frames) * bool(config.from_)
         )
@@ -51,22 +55,22 @@ class ColourTask(Task):
 
     def batch(self, random: np.random.Generator) -> Batch:
         """Smaller images come in greater numbers, so that every step costs about the same."""
-        patches = self._views.random_patches(random)
+        patches = self._samples.random_patches(random)
         count = max(round(self.config.batch_size * self.network.patches / patches), 1)
-        return collate(self._views.augmented(count, patches, random))
+        return collate(self._samples.augmented(count, patches, random))
 
     def validate(self, network: nn.Module) -> dict[str, float]:
         """Each source's held-out frames through their own lens, one twice as long, and at a small size."""
         usual, small = self.network.patches, self.network.sizes[:2][-1]
-        scores = {"rendered": _scores(network, self._views.held_out_rooms())}
-        for source in self._views.validated:
+        scores = {"rendered": _scores(network, self._samples.held_out_rooms())}
+        for source in self._samples.validated:
             views = {"": (usual, 1), "_zoomed": (usual, 2)}
             views |= {"_small": (small, 1)} if small < usual else {}
             scores[source.name] = {
                 name + suffix: value
                 for suffix, view in views.items()
                 for name, value in _scores(
-                    network, self._views.held_out(source.validation, *view)
+                    network, self._samples.held_out(source.validation, *view)
                 ).items()
             }
         return {
@@ -80,63 +84,64 @@ class ColourTask(Task):
         """Fit what the network cannot learn by descent: how wrong it is on what it has not seen."""
         assert isinstance(network, ColourNetwork)
         random = np.random.default_rng(self.config.seed)
-        count = _SAMPLES_A_DIRECTION * network.doubt.familiar.shape[1]
-        familiar = _features(
-            network,
-            (
-                self._views.augmented(1, self._views.random_patches(random), random)[0]
-                for _ in range(count)
-            ),
-        )
-        doubt_fitting.fit_familiar(network.doubt, familiar)
-        if trials := list(self._trials(network, random)):
-            doubt_fitting.fit_sigma(network.doubt, trials)
-        if self._views.photographs:
+        count = _SAMPLES_A_DIRECTION * network.ood_head.familiar.shape[1]
+        samples = [
+            self._samples.augmented(1, self._samples.random_patches(random), random)[0]
+            for _ in range(count)
+        ]
+        familiar = _features(network, samples)
+        calibration.fit_familiar(network.ood_head, familiar)
+        if self._samples.photographs:
             indoors, outdoors = (
-                _features(network, (self._views.of_photograph(p, random) for p in _some(paths)))
-                for paths in self._views.photographs
+                _features(network, self._samples.of_side(is_outdoors, _VIEWS_OF_A_SIDE, random))
+                for is_outdoors in (False, True)
             )
-            doubt_fitting.fit_outdoors(network.doubt, torch.cat([familiar, indoors]), outdoors)
+            # Photographers seldom face a bare wall or floor, and robots often do.
+            is_near = [not (sample["depth"] > _ROOM_SIZE_M).any() for sample in samples]
+            indoors = torch.cat([familiar[torch.tensor(is_near)], indoors])
+            calibration.fit_outdoors(network.ood_head, indoors, outdoors)
+        if frames := list(self._held_out_errors(network, random)):
+            calibration.fit_sigma(network.ood_head, frames)
 
     def calibration_inputs(self) -> Iterator[dict[str, Array]]:
-        for sample in self._views.augmented(
-            160, self.network.patches, np.random.default_rng(self.config.seed), 4 / 3
-        ):
+        random = np.random.default_rng(self.config.seed)
+        for patches in itertools.islice(itertools.cycle(self.network.sizes), _INT8_SAMPLES):
+            (sample,) = self._samples.augmented(1, patches, random, 4 / 3)
             yield {name: sample[name][None] for name in ("image", "rays")}
 
-    def _trials(
-        self, network: nn.Module, random: np.random.Generator
-    ) -> Iterator[doubt_fitting.Trial]:
-        for source in self._views.validated:
+    def _held_out_errors(
+        self, network: ColourNetwork, random: np.random.Generator
+    ) -> Iterator[calibration.HeldOutErrors]:
+        """At every size, on real cameras if there are any: errors on renders say little of theirs."""
+        validated = self._samples.validated
+        for source in [each for each in validated if not each.is_exact] or validated:
             # A few frames from a new camera say nearly as much as many from a known one.
             weight = len(source.validation) ** -0.75
-            for zoom in (1, 2):
-                for output, features, batch in _run(
-                    network, self._views.held_out(source.validation, self.network.patches, zoom)
-                ):
+            for patches, zoom in itertools.product(network.sizes, (1, 2)):
+                samples = self._samples.held_out(source.validation, patches, zoom)
+                for output, features, batch in _run(network, samples):
                     error, known = losses.masked_error(output.log_depth, batch["depth"].log())
                     if known.any():
                         some = torch.from_numpy(
-                            random.integers(int(known.sum()), size=_PIXELS_OF_A_TRIAL)
+                            random.integers(int(known.sum()), size=_PIXELS_OF_A_FRAME)
                         )
-                        yield doubt_fitting.Trial(
-                            features[0], error[known][some], output.log_sigma[known][some], weight
+                        size = log_size(batch["rays"], network.patches).item()
+                        yield calibration.HeldOutErrors(
+                            features[0],
+                            error[known][some],
+                            output.log_sigma[known][some],
+                            weight,
+                            size,
                         )
 
 
 def predict(network: nn.Module, batch: Batch) -> tuple[Any, Tensor]:
-    """The outputs in float32, with sigma as it was learnt; and the features that `Doubt` reads."""
+    """The outputs in float32, with sigma as it was learnt; and the features that `ood_head` reads."""
     assert isinstance(network, ColourNetwork)
     parts, features = network.uncalibrated(batch["image"], batch["rays"])
     output = parts._make(part.float() for part in parts)
     factor = output.log_depth.shape[3] // output.log_sigma.shape[3]
-    return output._replace(log_sigma=enlarge(output.log_sigma, factor)), features
-
-
-def _some(paths: list[Path]) -> list[Path]:
-    """Evenly chosen; of few, each twice."""
-    count = min(_VIEWS_OF_A_SIDE, 2 * len(paths))
-    return [paths[index * len(paths) // count] for index in range(count)]
+    return output._replace(log_sigma=upsample(output.log_sigma, factor)), features
 
 
 def _run(network: nn.Module, samples: Iterable[Sample]) -> Iterator[tuple[Any, Tensor, Batch]]:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from depth_perception.training.losses import masked_mean
+from depth_perception.training.losses.depth import masked_mean
 
 
 def normals_of(inverse: Tensor, lens: Tensor) -> Tensor:

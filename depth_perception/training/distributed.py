@@ -4,11 +4,12 @@ import os
 
 import torch
 from torch import distributed, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from depth_perception.inference.devices import uses_cuda
 
 
-class Team:
+class DistributedContext:
     def __init__(self, device: str) -> None:
         self.size, self.rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("RANK", 0))
         self.device = torch.device("cpu")
@@ -18,18 +19,14 @@ class Team:
         if self.size > 1:
             distributed.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
 
-    def average_gradients(self, network: nn.Module) -> None:
-        """In one message, at half width: the rounding is far below the gradients' own noise."""
+    def wrap(self, module: nn.Module) -> nn.Module:
+        """The module with its gradients averaged over the processes. Freeze parameters first."""
         if self.size == 1:
-            return
-        gradients = [part.grad for part in network.parameters() if part.grad is not None]
-        packed = torch.cat([gradient.flatten().bfloat16() for gradient in gradients])
-        distributed.all_reduce(packed)
-        parts = (packed / self.size).split([gradient.numel() for gradient in gradients])
-        for gradient, part in zip(gradients, parts, strict=True):
-            gradient.copy_(part.view(gradient.shape))
+            return module
+        # Some tasks train one part of a network at a time.
+        return DistributedDataParallel(module, find_unused_parameters=True)
 
-    def disband(self) -> None:
+    def close(self) -> None:
         if self.size > 1:
             # A process that ends just after its last message can abort, and torchrun then ends all.
             distributed.barrier()

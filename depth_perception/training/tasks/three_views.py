@@ -18,9 +18,9 @@ from depth_perception.networks.three_views.zgan import PatchGan3d
 from depth_perception.reconstruction.three_views import inputs
 from depth_perception.reconstruction.three_views.hull import Hull
 from depth_perception.reconstruction.three_views.triplets import Triplet, find_triplets
-from depth_perception.training import losses
 from depth_perception.training.config import TrainConfig
-from depth_perception.training.task import Batch, Task, collate
+from depth_perception.training.losses import depth as losses
+from depth_perception.training.tasks.base import Batch, Task, collate
 from depth_perception.utils.arrays import Array
 
 _Shapes = Mapping[str, Mapping[str, int]]

@@ -12,7 +12,7 @@ from depth_perception.camera.view import downsample, resize_nearest
 from depth_perception.errors import InputError
 from depth_perception.geometry.surface import depth_to_boundaries, depth_to_normals
 from depth_perception.io.recordings.folder import Folder
-from depth_perception.training.lens import Scene
+from depth_perception.training.augmentation.lens import Scene
 from depth_perception.utils.arrays import Array, Bytes
 from depth_perception.utils.images import decode_rgb, read_bytes, read_unchanged
 

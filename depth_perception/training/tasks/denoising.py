@@ -19,13 +19,13 @@ from depth_perception.networks.denoisers import (
     Denoiser,
     apply_correction,
 )
-from depth_perception.networks.layers import enlarge
+from depth_perception.networks.layers import upsample
 from depth_perception.rendering.sensor_noise import smooth_noise
 from depth_perception.training.config import TrainConfig
-from depth_perception.training.denoising_losses import normals_of, shading_loss, structure_loss
-from depth_perception.training.losses import gradient_loss, masked_mean
-from depth_perception.training.pairs import Pairs
-from depth_perception.training.task import Batch, Task, collate
+from depth_perception.training.data.pairs import Pairs
+from depth_perception.training.losses.denoising import normals_of, shading_loss, structure_loss
+from depth_perception.training.losses.depth import gradient_loss, masked_mean
+from depth_perception.training.tasks.base import Batch, Task, collate
 from depth_perception.utils.arrays import Array
 
 _WINDOW = 128
@@ -114,7 +114,7 @@ class DdrnetTask(_DenoisingTask):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         correction, detail = self._stages(batch)
         denoised = _apply(correction, batch)
-        refined = denoised + enlarge(detail, 2)
+        refined = denoised + upsample(detail, 2)
         error, flat = denoised - batch["target"], _flat_around(batch)
         true, normals = _normals(batch["target"], batch), _normals(refined, batch)
         saw_picture = batch["features"][:, -1].flatten(1).any(1)[:, None, None, None]
@@ -134,7 +134,7 @@ class LapdenTask(_DenoisingTask):
         correction, finer = self._stages(batch)
         target, known = batch["target"], batch["known"]
         coarse = _apply(correction, batch)
-        result = coarse + enlarge(finer, 2)
+        result = coarse + upsample(finer, 2)
         error = (result - target) * known
         data = masked_mean(error.abs(), known)
         for factor, level in ((4, coarse), (2, result)):

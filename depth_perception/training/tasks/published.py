@@ -12,16 +12,16 @@ import torch
 from torch import Tensor, nn
 
 from depth_perception.networks.colour import standardised
-from depth_perception.networks.layers import enlarge
-from depth_perception.networks.mono import CLASSES
+from depth_perception.networks.layers import upsample
+from depth_perception.networks.mono.network import CLASSES
 from depth_perception.networks.pretrained import load_matching
 from depth_perception.networks.published.base import PublishedNetwork
 from depth_perception.networks.published.pix2pix import PatchGan
 from depth_perception.networks.published.semantic_pac import SemanticPac
-from depth_perception.training import losses
-from depth_perception.training.colour import ColourTask, predict
 from depth_perception.training.config import TrainConfig
-from depth_perception.training.task import Batch
+from depth_perception.training.losses import depth as losses
+from depth_perception.training.tasks.base import Batch
+from depth_perception.training.tasks.colour import ColourTask, predict
 
 _Shapes = Mapping[str, Mapping[str, int]]
 _FURTHEST_M = 10.0
@@ -190,7 +190,7 @@ class SemanticPacTask(PublishedTask):
         if self.config.from_ or self.progress >= self.SEGMENTATION_SHARE:
             return super().losses(batch)
         pyramid, _ = self.network.segmentation(standardised(batch["image"]))
-        merged = functools.reduce(lambda above, own: enlarge(above, 2) + own, pyramid)
+        merged = functools.reduce(lambda above, own: upsample(above, 2) + own, pyramid)
         logits = self.helpers["classifier"](merged).float()
         return {"labels": losses.class_loss(logits, batch["labels"][:, ::2, ::2])}
 

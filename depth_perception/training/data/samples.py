@@ -13,13 +13,19 @@ from depth_perception.geometry.surface import depth_to_boundaries
 from depth_perception.io.recordings.folder import Folder
 from depth_perception.io.recordings.layouts import pictures_in
 from depth_perception.networks.colour import ColourNetwork
+from depth_perception.training.augmentation.lens import (
+    Lens,
+    Scene,
+    random_lens,
+    view_through,
+    zoomed_lens,
+)
+from depth_perception.training.augmentation.photometric import vary_appearance, without_frame
 from depth_perception.training.config import TrainConfig
-from depth_perception.training.lens import Lens, Scene, random_lens, view_through, zoomed_lens
-from depth_perception.training.photometric import vary_appearance, without_frame
-from depth_perception.training.rendered import rendered_scene
-from depth_perception.training.scenes import kept_up_to, load_photograph, load_scene
-from depth_perception.training.sources import FrameRef, Source, Sources
-from depth_perception.training.teacher import Teacher
+from depth_perception.training.data.rendered import rendered_scene
+from depth_perception.training.data.scenes import kept_up_to, load_photograph, load_scene
+from depth_perception.training.data.sources import FrameRef, Source, Sources
+from depth_perception.training.data.teacher import Teacher
 from depth_perception.utils.arrays import Array
 
 Sample = dict[str, Array]
@@ -39,7 +45,7 @@ _CACHE_BYTES = 2 * 10**9
 _HELD_OUT_ROOMS = 24
 
 
-class Views:
+class SampleGenerator:
     def __init__(
         self, data: Sequence[Path], config: TrainConfig, network: ColourNetwork, strong_share: float
     ) -> None:
@@ -93,7 +99,16 @@ class Views:
             random = np.random.default_rng([2**40, seed])
             yield self._sample(self._rendered(*self._size(4 / 3, self._network.patches), random))
 
-    def of_photograph(self, path: Path, random: np.random.Generator) -> Sample:
+    def of_side(
+        self, is_outdoors: bool, most: int, random: np.random.Generator
+    ) -> Iterator[Sample]:
+        """Views of `--photos` from one side, evenly chosen; of few, each twice."""
+        paths = self.photographs[is_outdoors]
+        count = min(most, 2 * len(paths))
+        for index in range(count):
+            yield self._of_photograph(paths[index * len(paths) // count], random)
+
+    def _of_photograph(self, path: Path, random: np.random.Generator) -> Sample:
         """A picture with no depth or known lens. A close crop would not show where it was taken."""
         scene = load_photograph(path, fov_deg=random.uniform(55, 90))
         size = self._size(random.choice(list(_ASPECT_SHARES)), self.random_patches(random))

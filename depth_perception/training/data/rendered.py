@@ -12,7 +12,7 @@ from depth_perception.geometry.surface import depth_to_boundaries, depth_to_norm
 from depth_perception.rendering import interiors
 from depth_perception.rendering.scene import Solid, render
 from depth_perception.rendering.texturing import Swatch, light, paint
-from depth_perception.training.lens import Scene
+from depth_perception.training.augmentation.lens import Scene
 from depth_perception.utils.arrays import Array
 
 _LABELS = {

@@ -1,0 +1,1 @@
+"""The `mono` network and its parts."""

@@ -1,0 +1,1 @@
+"""A frame as another lens and another sensor would have seen it."""

@@ -1,0 +1,1 @@
+"""What is particular to training each network: its data, losses and optimiser."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from depth_perception.inference.model import Model, Resources, cache_folder, damaged
+from depth_perception.inference.openvino_rewrite import linear_layers_to_convolutions
 from depth_perception.memory import return_freed_memory
 from depth_perception.utils.arrays import Array
 from depth_perception.utils.atomic import replacing
@@ -89,6 +90,8 @@ class OpenVinoModel(Model):
         # The graph takes 60 MB, and most cameras never need a second shape.
         graph, self._graph = self._graph or self._read(), None
         graph.reshape(dict(shapes))
+        if self.description:
+            linear_layers_to_convolutions(graph, openvino.opset13)
         idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         # A compilation each: with two of OpenVINO 2026.5's own streams, one in eight has wrong weights.
         for _ in range(self._streams):

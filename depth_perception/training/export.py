@@ -42,7 +42,11 @@ def export(
         task = create_task(data, TrainConfig(network=description["network"]), description["shape"])
         count = None if precision == "int8" else _CHECKED_SAMPLES
         samples = list(itertools.islice(task.calibration_inputs(), count))
-    expected = [_run_torch(network, sample) for sample in samples[:_CHECKED_SAMPLES]]
+    # In order of size, since each change of size compiles anew.
+    checked = sorted(
+        samples[:_CHECKED_SAMPLES], key=lambda each: [part.shape for part in each.values()]
+    )
+    expected = [_run_torch(network, sample) for sample in checked]
     _give_biases(network)
     exported = quantise(network, samples) if precision == "int8" else network
     graph = _to_onnx(exported, samples[0], list(expected[0]))
@@ -54,7 +58,7 @@ def export(
     with tempfile.TemporaryDirectory() as scratch:
         write_file(trial := Path(scratch, "trial.onnx"), content)
         runner = open_model(trial, RuntimeConfig(device="cpu"), Resources(keep_compiled=False))
-        found = [runner(**sample) for sample in samples[:_CHECKED_SAMPLES]]
+        found = [runner(**sample) for sample in checked]
         disagreement = {name: _disagreement(found, expected, name) for name in expected[0]}
         for name, share in disagreement.items():
             if not share < LARGEST_DISAGREEMENT[precision]:

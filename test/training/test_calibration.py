@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from depth_perception.frame import SIGMAS_IN_90
-from depth_perception.networks.out_of_distribution import OutOfDistributionHead, calibrated_sigma
+from depth_perception.networks.out_of_distribution import OutOfDistributionHead
 from depth_perception.training.calibration import (
     HeldOutErrors,
     fit_familiar,
@@ -36,24 +36,49 @@ def test_nothing_is_outdoors_until_the_probe_is_fitted(ood_head):
     assert (ood_head.outdoors(features(50)) < 0).all()
 
 
-def test_sigma_comes_to_cover_the_scale_error_of_strange_images_too(ood_head):
-    def trials(strangeness):
-        noise = torch.distributions.Laplace(0, 0.5**0.5)
-        return [
-            HeldOutErrors(
-                image,
-                0.02 * noise.sample((50,)) + 0.1 * strangeness * noise.sample(),
-                torch.full((50,), 0.02).log(),
-                1.0,
-            )
-            for image in features(400, strangeness)
-        ]
+def held_out(images, scale_error, log_size=0.0):
+    noise = torch.distributions.Laplace(0, 0.5**0.5)
+    local = torch.full((50,), 0.02).log()
+    return [
+        HeldOutErrors(
+            image, 0.02 * noise.sample((50,)) + scale_error * noise.sample(), local, 1.0, log_size
+        )
+        for image in images
+    ]
 
-    fit_sigma(ood_head, trials(1) + trials(3))
-    for strangeness in (1, 3):
-        images, error, local = map(torch.stack, list(zip(*trials(strangeness), strict=True))[:3])
-        sigma = calibrated_sigma(
-            local[:, None, None], ood_head.novelty(images), ood_head.sigma_terms
-        ).exp()
-        inside = error.abs() < SIGMAS_IN_90 * sigma[:, 0, 0]
-        assert inside.float().mean() == pytest.approx(0.9, abs=0.05)
+
+def judged(ood_head, frames):
+    """The share of the errors inside the 90% interval, and of the frames refused."""
+    images, error, local = map(torch.stack, list(zip(*frames, strict=True))[:3])
+    sizes = torch.tensor([[frame.log_size] for frame in frames])
+    log_sigma, refusal = ood_head(images, local[:, None, None], sizes)
+    inside = error.abs() < SIGMAS_IN_90 * log_sigma.exp()[:, 0, 0]
+    return inside.float().mean(), (refusal > 0).float().mean()
+
+
+def test_sigma_comes_to_cover_the_scale_error_of_strange_images_and_small_sizes_too(ood_head):
+    def groups():
+        yield from (held_out(features(400, strange), 0.1 * strange) for strange in (1, 3))
+        yield held_out(features(400), 0.25, log_size=-0.6)
+
+    fit_sigma(ood_head, [frame for group in groups() for frame in group])
+    for group in groups():
+        assert judged(ood_head, group)[0] == pytest.approx(0.9, abs=0.05)
+
+
+def test_outdoors_gets_metres_only_where_sigma_is_calibrated_and_small(ood_head):
+    def streets(scale_error, strangeness=1.0):
+        return held_out(features(200, strangeness) + torch.tensor([0.0] * 15 + [2.0]), scale_error)
+
+    rooms = held_out(features(200), 0.1)
+    fit_outdoors(ood_head, features(300), torch.stack([frame.features for frame in streets(0.1)]))
+    fit_sigma(ood_head, rooms)
+    assert judged(ood_head, streets(0.1))[1] == 1
+
+    fit_sigma(ood_head, rooms + streets(0.15))
+    inside, refused = judged(ood_head, streets(0.15))
+    assert inside == pytest.approx(0.9, abs=0.05) and refused < 0.2
+    assert judged(ood_head, streets(0.15, strangeness=4))[1] > 0.9
+
+    fit_sigma(ood_head, rooms + streets(0.5))
+    assert judged(ood_head, streets(0.5))[1] == 1 and judged(ood_head, rooms)[1] == 0

@@ -1,6 +1,8 @@
 import dataclasses
+import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -47,6 +49,27 @@ def test_a_resumed_run_equals_an_unbroken_one(rooms, tmp_path):
         trainer(rooms, tmp_path / "broken", dataclasses.replace(CONFIG, seed=1))
 
 
+def test_a_sensors_depth_teaches_no_edges_where_there_is_exact_depth(rooms, tmp_path):
+    def losses(error, data):
+        task = create_task(
+            data, dataclasses.replace(CONFIG, rendered_share=0.0, shares="1,0"[: 2 * len(data) - 1])
+        )
+        batch = task.batch(np.random.default_rng(0))
+        batch["depth"] = torch.full_like(batch["depth"], 3.0)
+        batch["depth"][..., ::2] *= error
+        batch["depth"][..., 1::2] /= error
+        return {name: term.item() for name, term in task.losses(batch).items()}
+
+    exact = shutil.copytree(rooms, tmp_path / "exact")
+    camera = json.loads((exact / "camera.json").read_text())
+    (exact / "camera.json").write_text(json.dumps({**camera, "exact_depth": True}))
+    smooth, striped = (losses(error, [rooms, exact]) for error in (1.0, 1.2))
+    assert striped["gradient"] == pytest.approx(smooth["gradient"], abs=1e-4)
+    assert striped["boundaries"] == 0
+    for data in ([exact, rooms], [rooms]):
+        assert losses(1.2, data)["gradient"] > losses(1.0, data)["gradient"] + 0.2
+
+
 def test_a_nan_loss_stops_and_keeps_the_checkpoint(rooms, tmp_path):
     task = create_task([rooms], CONFIG)
     run = Trainer(task, CONFIG, tmp_path)
@@ -58,20 +81,20 @@ def test_a_nan_loss_stops_and_keeps_the_checkpoint(rooms, tmp_path):
     assert (tmp_path / CHECKPOINT_FILE).read_bytes() == saved
 
 
-@pytest.mark.parametrize("name", ["mono", "mono_accurate"])
-def test_torch_loads_the_shipped_file_back(name, photo):
-    network, description = load_network(shipped(name))
-    mono = load_backend(name)
-    view = NetworkView.of(photo.camera, description["shape"]["patches"])
+def test_torch_loads_the_shipped_file_back(mono, photo):
+    network, _ = load_network(shipped("mono"))
+    view = NetworkView.of(photo.camera, network.patches, network.patch)
     image = torch.from_numpy(view.image(photo.rgb)).permute(2, 0, 1)[None].float()
     with torch.no_grad():
-        log_depth = network(image, torch.from_numpy(patch_rays(view.padded))[None]).log_depth
+        log_depth = network(
+            image, torch.from_numpy(patch_rays(view.padded, network.patch))[None]
+        ).log_depth
     assert np.abs(log_depth[0, 0].numpy() - mono(photo).network_maps.log_depth).mean() < 0.03
 
 
 def test_a_later_format_is_refused(tmp_path):
-    save_tensors(tmp_path / "m.safetensors", {"a": torch.zeros(1)}, {"format": 2})
-    with pytest.raises(WeightsError, match="format 2"):
+    save_tensors(tmp_path / "m.safetensors", {"a": torch.zeros(1)}, {"format": 3})
+    with pytest.raises(WeightsError, match="format 3"):
         load_network(tmp_path / "m.safetensors")
 
 
@@ -119,7 +142,7 @@ def test_two_processes_go_on_from_a_trained_model(rooms, tmp_path):
 def test_fine_tuning_keeps_the_other_heads_and_compares_before_with_after(cli, rooms, tmp_path):
     start = trainer(rooms, tmp_path / "first").run()["after"][f"{rooms.name}/abs_rel"]
     first, drift = tmp_path / "first" / MODEL_FILE, {}
-    image, rays = 255 * torch.rand(1, 3, 84, 112), torch.zeros(1, 4, 6, 8)
+    image, rays = 255 * torch.rand(1, 3, 96, 128), torch.zeros(1, 4, 6, 8)
     for flag in ("--distil", "--no-distil"):
         flags = ("--from", first, flag, "--steps", 30, "--batch-size", 2, "--learning-rate", 0.003)
         code, out, _ = cli(
@@ -197,7 +220,7 @@ def test_a_plane_seen_through_any_lens_is_still_that_plane(seed):
 @pytest.mark.full
 def test_the_trunk_equals_the_one_in_transformers():
     reference = pytest.importorskip("transformers").Dinov2Model.from_pretrained(dinov2.HUB_IDS[384])
-    trunk = dinov2.Dinov2(384, 12, 6).eval()
+    trunk = dinov2.Dinov2(384, 12, 6, 14).eval()
     trunk.load_pretrained(hub_tensors(dinov2.HUB_IDS[384]))
     image = torch.randn(1, 3, 266, 266, generator=torch.Generator().manual_seed(0))
     with torch.no_grad():

@@ -48,7 +48,7 @@ class Block(nn.Module):
         qkv, heads = qkv.transpose(1, 2), self.heads
         query, key, value = qkv[:, :heads], qkv[:, heads : 2 * heads], qkv[:, 2 * heads :]
         # On a CPU at this length, plain products train three times faster than fused attention.
-        weights = (query * self.head_width**-0.5 @ key.transpose(-1, -2)).softmax(-1)
+        weights = (query @ key.transpose(-1, -2) * self.head_width**-0.5).softmax(-1)
         tokens = tokens + self.scale1 * self.project((weights @ value).transpose(1, 2).flatten(2))
         hidden = functional.gelu(self.fc1(self.norm2(tokens)))
         result: Tensor = tokens + self.scale2 * self.fc2(hidden)

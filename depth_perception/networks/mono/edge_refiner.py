@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from depth_perception.networks.layers import upsample
+from depth_perception.networks.layers import SubPixelUpsampling
 
 _WINDOW = 5
 _CLOSED_GATE = -3.0
@@ -25,6 +25,7 @@ class EdgeRefiner(nn.Module):
         self.from_depth = nn.Conv2d(2, width, 1)
         self.mix = nn.Conv2d(width, width, 3, padding=1)
         self.gates = nn.Conv2d(width, 3 * 4, 3, padding=1)
+        self.doubling = SubPixelUpsampling(4, 2)
         for parameter in self.gates.parameters():
             nn.init.zeros_(parameter)
 
@@ -43,7 +44,11 @@ class EdgeRefiner(nn.Module):
         hidden = self.from_image(functional.relu(self.stem(image))) + self.from_depth(ramp)
         hidden = hidden + functional.pixel_shuffle(self.from_features(features), 2)
         hidden = functional.relu(self.mix(functional.relu(hidden)))
-        logits = 4 * functional.pixel_shuffle(self.gates(hidden), 2).float()
-        farther, nearer = ((logits[:, i : i + 1] + _CLOSED_GATE).sigmoid() for i in range(2))
-        moved = farther * upsample(to_far, 2) - nearer * upsample(to_near, 2)
-        return upsample(log_depth, 2) + moved, upsample(boundaries, 2) + logits[:, 2:]
+        logits = 4 * self.gates(hidden).float()
+        # Each map is still four channels, one for each pixel of a cell.
+        maps = self.doubling(torch.cat([log_depth, to_far, to_near, boundaries], 1))
+        moves = (logits[:, :8] + _CLOSED_GATE).sigmoid() * maps[:, 4:12]
+        return (
+            functional.pixel_shuffle(maps[:, :4] + moves[:, :4] - moves[:, 4:], 2),
+            functional.pixel_shuffle(maps[:, 12:] + logits[:, 8:], 2),
+        )

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from depth_perception.camera.view import PATCH, RAY_CHANNELS, patch_choices
 from depth_perception.networks.colour import ColourNetwork, log_size, standardised
-from depth_perception.networks.layers import Residual, upsample
+from depth_perception.networks.layers import Residual, SubPixelUpsampling, upsample
 from depth_perception.networks.mono.dinov2 import Dinov2, resized_patches
 from depth_perception.networks.mono.edge_refiner import EdgeRefiner
 from depth_perception.networks.out_of_distribution import OutOfDistributionHead
@@ -83,6 +83,7 @@ class MonoNetwork(ColourNetwork):
         self.lift_edges = nn.Conv2d(16, narrow, 3, padding=1)
         self.fine = Residual(narrow)
         self.base_depth = nn.Conv2d(wide, 1, 1)
+        self.to_cells = SubPixelUpsampling(1, 8)
         self.depth = nn.Conv2d(narrow, 4, 3, padding=1)
         self.sigma = nn.Conv2d(narrow, 1, 1)
         self.surface = nn.Conv2d(narrow, 4 * 4, 1)
@@ -123,7 +124,8 @@ class MonoNetwork(ColourNetwork):
             base = self.base_depth(coarse.float())
             # The same picture through a longer lens is that much further away.
             base = base + rays[:, 3:4] + 1.0
-            log_depth = upsample(base, 8) + functional.pixel_shuffle(self.depth(fine.float()), 2)
+            base = functional.pixel_shuffle(self.to_cells(base), 8)
+            log_depth = base + functional.pixel_shuffle(self.depth(fine.float()), 2)
         surface = functional.pixel_shuffle(self.surface(fine), 2)
         boundaries = surface[:, 3:]
         if self.refiner is not None:

@@ -9,8 +9,8 @@ import skimage.data
 from depth_perception import Frame, Pipeline, load_backend
 from depth_perception.backends.completion import stage as complete
 from depth_perception.backends.completion.least_squares import refine_depth_edges
-from depth_perception.backends.mono.stage import network as colour_network
-from depth_perception.backends.mono.stage import stage as mono_module
+from depth_perception.backends.mono import network as colour_network
+from depth_perception.backends.mono import stage as mono_module
 from depth_perception.errors import ConfigError, InputError
 
 HOLE = np.s_[250:420, 380:600]

@@ -58,8 +58,8 @@ def judged(ood_head, frames):
 
 def test_sigma_comes_to_cover_the_scale_error_of_strange_images_and_small_sizes_too(ood_head):
     def groups():
-        yield from (held_out(features(400, strange), 0.1 * strange) for strange in (1, 3))
-        yield held_out(features(400), 0.25, log_size=-0.6)
+        yield from (held_out(features(1500, strange), 0.1 * strange) for strange in (1, 3))
+        yield held_out(features(1500), 0.25, log_size=-0.6)
 
     fit_sigma(ood_head, [frame for group in groups() for frame in group])
     for group in groups():

@@ -1,6 +1,7 @@
 """Samples for a monocular network: scenes from every source, through random or fixed lenses."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from depth_perception.training.augmentation.lens import (
 )
 from depth_perception.training.augmentation.photometric import vary_appearance, without_frame
 from depth_perception.training.config import TrainConfig
-from depth_perception.training.data.rendered import rendered_scene
+from depth_perception.training.data.rendered import RenderedRooms
 from depth_perception.training.data.scenes import kept_up_to, load_photograph, load_scene
 from depth_perception.training.data.sources import FrameRef, Source, Sources
 from depth_perception.training.data.teacher import Teacher
@@ -43,6 +44,7 @@ _SIZE_SHARES = {48: 0.07, 63: 0.18, 108: 0.25, 192: 0.33, 300: 0.07, 432: 0.1}
 """Of the steps, for a network of many sizes. Small images teach scale at little cost; large ones, edges."""
 _CACHE_BYTES = 2 * 10**9
 _HELD_OUT_ROOMS = 24
+_PHOTOS_IN_ROOMS = 64
 
 
 class SampleGenerator:
@@ -93,11 +95,12 @@ class SampleGenerator:
             lens = zoomed_lens(scene.camera, *self._size_for(scene.camera, patches), zoom)
             yield self._sample(self._view(scene, lens))
 
-    def held_out_rooms(self) -> Iterator[Sample]:
+    @functools.cached_property
+    def held_out_rooms(self) -> list[Sample]:
         """Rendered from seeds that training does not use."""
-        for seed in range(_HELD_OUT_ROOMS if self._config.rendered_share else 0):
-            random = np.random.default_rng([2**40, seed])
-            yield self._sample(self._rendered(*self._size(4 / 3, self._network.patches), random))
+        size = self._size(4 / 3, self._network.patches)
+        seeds = range(_HELD_OUT_ROOMS if self._config.rendered_share else 0)
+        return [self._sample(self._rendered(seed, *size)) for seed in seeds]
 
     def of_side(
         self, is_outdoors: bool, most: int, random: np.random.Generator
@@ -128,7 +131,7 @@ class SampleGenerator:
     def _augmented(self, width: int, height: int, random: np.random.Generator) -> Sample:
         draw, strong_share = random.random(), self._strong_share
         if draw < self._config.rendered_share:
-            view = self._rendered(width, height, random)
+            view = self._rendered(int(random.integers(_HELD_OUT_ROOMS, 2**31)), width, height)
         else:
             if self._teacher and draw > 1 - self._config.taught_share:
                 indoors = self.photographs[0]
@@ -142,11 +145,14 @@ class SampleGenerator:
             view = self._view(scene, random_lens(scene.camera, width, height, random, strong_share))
         return self._varied(view, random)
 
-    def _rendered(self, width: int, height: int, random: np.random.Generator) -> Scene:
-        def photograph() -> Scene:
-            return self._scene(*self.sources.each[0].draw(random))
+    @functools.cached_property
+    def _rooms(self) -> RenderedRooms:
+        random = np.random.default_rng(self._config.seed)
+        frames = dict.fromkeys(self.sources.draw(random) for _ in range(_PHOTOS_IN_ROOMS))
+        return RenderedRooms((self._scene(*frame).rgb for frame in frames), self.sources.meshes)
 
-        scene = rendered_scene(width, height, photograph, self.sources.meshes, random)
+    def _rendered(self, seed: int, width: int, height: int) -> Scene:
+        scene = self._rooms.scene(seed, width, height)
         return self._view(scene, zoomed_lens(scene.camera, width, height, 1.0))
 
     def _view(self, scene: Scene, lens: Lens) -> Scene:

@@ -13,7 +13,7 @@ from depth_perception.errors import InputError
 from depth_perception.geometry.surface import depth_to_boundaries, depth_to_normals
 from depth_perception.io.recordings.folder import Folder
 from depth_perception.training.augmentation.lens import Scene
-from depth_perception.utils.arrays import Array, Bytes
+from depth_perception.utils.arrays import Array, Bytes, Floats
 from depth_perception.utils.images import decode_rgb, read_bytes, read_unchanged
 
 _Loader = Callable[..., Scene]
@@ -44,12 +44,18 @@ def load_scene(folder: Folder, index: int) -> Scene:
     stride = 1 if is_exact else max(round(frame.camera.width / _TARGET_WIDTH), 1)
     depth: Array = lens.nearest(frame.depth)[::stride, ::stride].copy()
     map_camera = lens.camera.decimated(stride)
-    # Stored depth is terraced, and its normals are noise unless it is smoothed first.
-    normals = depth_to_normals(depth, map_camera, smoothing_px=0.7 if is_exact else 3.5)
-    normals[depth_to_boundaries(depth)] = np.nan
+    normals = surface_normals(depth, map_camera, is_exact)
     labels = lens.nearest(labels)[::stride, ::stride].copy()
     picture = _modest(lens.camera, lens.colour(frame.rgb))
-    return Scene(*picture, map_camera, depth, normals.astype(np.float16), labels, is_exact)
+    return Scene(*picture, map_camera, depth, normals, labels, is_exact)
+
+
+def surface_normals(depth: Floats, camera: Camera, is_exact: bool) -> Array:
+    """HxW metres to HxWx3 float16 normals, NaN at jumps."""
+    # Stored depth is terraced, and its normals are noise unless it is smoothed first.
+    normals = depth_to_normals(depth, camera, smoothing_px=0.7 if is_exact else 3.5)
+    normals[depth_to_boundaries(depth)] = np.nan
+    return normals.astype(np.float16)
 
 
 def load_photograph(path: Path, fov_deg: float) -> Scene:

@@ -62,7 +62,7 @@ class ColourTask(Task):
     def validate(self, network: nn.Module) -> dict[str, float]:
         """Each source's held-out frames through their own lens, one twice as long, and at a small size."""
         usual, small = self.network.patches, self.network.sizes[:2][-1]
-        scores = {"rendered": _scores(network, self._samples.held_out_rooms())}
+        scores = {"rendered": _scores(network, self._samples.held_out_rooms)}
         for source in self._samples.validated:
             views = {"": (usual, 1), "_zoomed": (usual, 2)}
             views |= {"_small": (small, 1)} if small < usual else {}

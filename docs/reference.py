@@ -43,6 +43,7 @@ _DIAGNOSTICS = """\
 | `rate_hz`, `input_rate_hz` | Results and input frames, over the last two seconds. |
 | `latency_ms`, `latency_p95_ms` | From the image's stamp to publishing. |
 | `backend`, `device` | What runs, and where. |
+| `patches` | The size at which the colour network sees the image. |
 | `frames_received`, `frames_published` | Since the start. |
 | `frames_dropped` | Passed over for a newer frame. |
 | `frames_lost` | Sent by the camera, and never received. |

@@ -1,10 +1,12 @@
 """mono_node in a process of its own, on real rclpy."""
 
 import dataclasses
+import json
 import signal
 import time
 
 import numpy as np
+import onnx
 import pytest
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from support.robot import ERROR, OK, WARN, cloud_xyz
@@ -23,6 +25,8 @@ from depth_perception.io.messages.standard import (
     stamp_ns,
 )
 from depth_perception.utils.images import encode_picture
+from depth_perception.weights import shipped
+from depth_perception.weights.header import HEADER_KEY
 
 TOPICS = (
     "depth/image",
@@ -218,3 +222,38 @@ def test_each_published_network_runs_live_and_the_device_is_logged(robot, photo,
         assert f"running {name} on the CPU, with OpenVINO" in robot.log.read_text()
         node.send_signal(signal.SIGINT)
         assert node.wait(20) == 0
+
+
+@pytest.fixture
+def three_sizes(tmp_path):
+    """The shipped model, declared to run at 63, 108 and 192 patches, whatever else it can."""
+    model = onnx.load(shipped("mono"))
+    (entry,) = (each for each in model.metadata_props if each.key == HEADER_KEY)
+    header = json.loads(entry.value)
+    header["shape"].update(patches=192, fewest_patches=63, most_patches=192)
+    entry.value = json.dumps(header)
+    onnx.save(model, path := tmp_path / "three_sizes.onnx")
+    return path
+
+
+def test_auto_starts_small_and_grows_and_a_number_fixes_the_size(robot, photo, three_sizes):
+    mono = load_backend("mono", weights=three_sizes)
+    robot.start("mono", {"weights": three_sizes, "mono.patches": "auto", "steady": False})
+    robot.listen("depth/image")
+    # At 4 Hz even a slow processor has room for more than the smallest size.
+    robot.node.create_timer(0.25, lambda: robot.show(photo))
+    first = message_to_depth(robot.next("depth/image"), "")
+    smallest = mono.patch_choices[0]
+    np.testing.assert_allclose(first, mono.with_patches(smallest)(photo).depth, atol=1e-3)
+    robot.until(lambda: int(robot.value("patches") or 0) > smallest)
+    assert f"mono.patches is now {robot.value('patches')}" in robot.log.read_text()
+
+    assert robot.set("cloud.decimation", 4).successful
+    since_ns = time.time_ns()
+    depth = robot.next("depth/image", where=lambda message: stamp_ns(message) > since_ns)
+    assert not np.allclose(message_to_depth(depth, ""), first, atol=1e-3), "the size is kept"
+
+    for given in (63, "108"):
+        assert robot.set("mono.patches", given).successful
+        robot.until(lambda given=given: robot.value("patches") == str(given))
+    assert "trained on" in robot.set("mono.patches", 7).reason

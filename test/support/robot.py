@@ -44,9 +44,10 @@ class Robot(contextlib.ExitStack):
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 
     def start(self, kind="mono", parameters=None, *ros_arguments, **options):
-        """Tests mostly show one photograph, which is no frozen camera unless they say so."""
+        """Tests mostly show one photograph, which is no frozen camera unless they say so, and
+        compare its depth with the API's, at the same size."""
         self.name = "fusion" if kind == "fusion" else "depth_perception"
-        parameters = {"frozen_after": 0, **(parameters or {})}
+        parameters = {"frozen_after": 0, "mono.patches": 192, **(parameters or {})}
         command = node_command(kind, parameters, "-r", f"__ns:={self.namespace}", *ros_arguments)
         return self.launch(command, **options)
 

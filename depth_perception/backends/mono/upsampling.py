@@ -7,11 +7,13 @@ import numpy as np
 
 from depth_perception.utils.arrays import Array, Bytes, Floats, bare_kernel, kernel
 
-_STEP_AT_BOUNDARY = 1.04
-_STEP_ANYWHERE = 1.15
-_BOUNDARY_CHANCE = 0.2
+# The ratio of neighbouring depths that is a depth edge: anywhere, and where the network gives a
+# boundary this chance.
+_STEP_ANYWHERE, _STEP_AT_BOUNDARY, _BOUNDARY_CHANCE = 1.15, 1.04, 0.2
 _REACH = 2
-_TEXTURE_WEIGHT = 2.0
+# Colour helps to place an edge, with this weight against depth. The sides' squared RGB distance
+# must outweigh this much, plus this many times their own variance.
+_COLOUR_WEIGHT, _LEAST_CONTRAST, _TEXTURE_WEIGHT = 0.8, 600, 2.0
 
 
 @dataclass(frozen=True)
@@ -143,8 +145,8 @@ def _choose_sides(
     texture = sides[0, 4] + sides[1, 4]
     for channel in range(3):
         texture -= sides[0, channel] ** 2 + sides[1, channel] ** 2
-    doubt = np.float32(600) + np.float32(_TEXTURE_WEIGHT) * texture
-    per_contrast = np.float32(1) / (red * red + green * green + blue * blue + doubt)
+    clutter = np.float32(_LEAST_CONTRAST) + np.float32(_TEXTURE_WEIGHT) * texture
+    per_contrast = np.float32(1) / (red * red + green * green + blue * blue + clutter)
     half = np.float32(0.5)
     middle = half * (
         red * (sides[0, 0] + sides[1, 0])
@@ -158,5 +160,5 @@ def _choose_sides(
             tint = red * rgb[y, x, 0] + green * rgb[y, x, 1] + blue * rgb[y, x, 2]
             by_colour = min(max((tint - middle) * per_contrast, -half), half)
             by_depth = (value - near) * per_depth - half
-            is_far = by_depth + np.float32(0.8) * by_colour > 0
+            is_far = by_depth + np.float32(_COLOUR_WEIGHT) * by_colour > 0
             large[y, x] = max(value, far) if is_far else min(value, near)

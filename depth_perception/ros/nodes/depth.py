@@ -26,6 +26,8 @@ _GUARD_PARAMETERS = (
 class DepthNode(PipelineNode[Config, Publishers]):
     """Its guard and its freeze detector last as long as it does, through every state."""
 
+    ADAPTS_PATCHES = True
+
     def __init__(
         self, config_type: type[Config], source: SourceType[Config], default_backend: str
     ) -> None:
@@ -44,14 +46,20 @@ class DepthNode(PipelineNode[Config, Publishers]):
 
     def _create_handler(self, setup: Setup[Config], outputs: Publishers) -> DepthHandler:
         pipeline = Pipeline(
-            setup.backend,
+            setup.backend.current,
             setup.config,
             self._transforms.lookup,
             clock=lambda: self.get_clock().now().nanoseconds,
             freeze_detector=self._freeze_detector,
         )
         return DepthHandler(
-            self, self._diagnostics, self._transforms, outputs, pipeline, setup.config
+            self,
+            self._diagnostics,
+            self._transforms,
+            outputs,
+            pipeline,
+            setup.backend,
+            setup.config,
         )
 
     def _on_parameters_accepted(self, changes: Sequence[Parameter]) -> None:

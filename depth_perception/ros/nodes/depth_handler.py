@@ -1,9 +1,12 @@
 """From a frame to the depth node's topics and diagnostics."""
 
 import functools
+import time
 
 from rclpy.node import Node
 
+from depth_perception.backends.adaptive import AdaptiveBackend
+from depth_perception.backends.patch_chooser import FrameTiming
 from depth_perception.config import NodeConfig
 from depth_perception.frame import Detection, Frame
 from depth_perception.pipeline import Pipeline
@@ -11,6 +14,7 @@ from depth_perception.result import OutputGroup, Result
 from depth_perception.ros.diagnostics import Diagnostics
 from depth_perception.ros.inputs.late_objects import DetectorObjects, TopicObjects
 from depth_perception.ros.inputs.range_anchors import RangeAnchors
+from depth_perception.ros.inputs.source import LoadFrame
 from depth_perception.ros.nodes.frame_handler import FrameHandler, Publish
 from depth_perception.ros.nodes.stream_report import StreamReport
 from depth_perception.ros.outputs.publishers import Publishers
@@ -31,10 +35,13 @@ class DepthHandler(FrameHandler):
         transforms: Transforms,
         outputs: Publishers,
         pipeline: Pipeline,
+        adaptive: AdaptiveBackend,
         config: NodeConfig,
     ) -> None:
         super().__init__(diagnostics, pipeline.backend.name)
-        self._outputs, self._pipeline = outputs, pipeline
+        self._outputs, self._pipeline, self._adaptive = outputs, pipeline, adaptive
+        self._logger = node.get_logger()
+        self._started_s = 0.0
         self._stream_report = StreamReport(diagnostics)
         self._is_warm = False
         late = _LATE_SOURCES.get(config.objects.source)
@@ -42,6 +49,10 @@ class DepthHandler(FrameHandler):
         can_anchor = config.anchor.enabled and not pipeline.backend.uses_depth
         self._anchors = RangeAnchors(node, diagnostics, transforms) if can_anchor else None
         self._listeners = [part for part in (self._anchors, self._late_objects) if part]
+
+    def __call__(self, load: LoadFrame) -> None:
+        self._started_s = time.monotonic()
+        super().__call__(load)
 
     def check(self) -> None:
         for part in self._listeners:
@@ -63,6 +74,7 @@ class DepthHandler(FrameHandler):
         self._pipeline.select_outputs(
             wanted - {OutputGroup.OBJECTS} if self._late_objects else wanted
         )
+        self._pipeline.backend = self._adaptive.current
         result = self._pipeline(self._anchors.add_to(frame) if self._anchors else frame)
         self._is_warm = True
         return functools.partial(self._publish, result, wanted)
@@ -79,6 +91,24 @@ class DepthHandler(FrameHandler):
         self._report(result, wanted)
         if OutputGroup.OBJECTS in wanted:
             (self._late_objects.offer if self._late_objects else self._publish_objects)(result)
+        self._adapt(result)
+
+    def _adapt(self, result: Result) -> None:
+        """Let `mono.patches` follow the time that the whole frame took, publishing included."""
+        patches = self._pipeline.backend.patches
+        if patches and "patches" not in self._diagnostics.values:
+            self._logger.info(f"the network sees the image as {patches} patches")
+        if patches:
+            self._diagnostics.values["patches"] = patches
+        # A frame that the network did not see, such as a dark one, says nothing of its speed.
+        if result.estimate.network_maps is None:
+            return
+        now_s, counts = time.monotonic(), self._diagnostics.values
+        timing = FrameTiming(
+            now_s, now_s - self._started_s, counts["frames_received"], counts["frames_dropped"]
+        )
+        if line := self._adaptive.update(result.frame, timing):
+            self._logger.info(line)
 
     def _report(self, result: Result, wanted: set[OutputGroup]) -> None:
         diagnostics, estimate, scale = self._diagnostics, result.estimate, result.scale

@@ -34,7 +34,7 @@ class FusionNode(PipelineNode[FusionNodeConfig, LiveMap]):
         config = setup.config
         check_suffix(Path(config.map.file), "mesh")
         outputs.configure(config.map)
-        pipeline = Pipeline(setup.backend, config, self._transforms.lookup, outputs=())
+        pipeline = Pipeline(setup.backend.current, config, self._transforms.lookup, outputs=())
         return _FusionHandler(
             self._diagnostics, self._transforms, outputs, pipeline, config.map.world_frame
         )

@@ -3,7 +3,7 @@
 import dataclasses
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import Generic, Protocol, TypeVar
+from typing import ClassVar, Generic, Protocol, TypeVar
 
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
@@ -11,7 +11,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
-from depth_perception.backends import Backend
+from depth_perception.backends.adaptive import AdaptiveBackend
 from depth_perception.backends.registry import load_configured, stage_options
 from depth_perception.config import BackendConfig, NodeConfig
 from depth_perception.errors import BackendError, DepthPerceptionError, describe_failure
@@ -48,7 +48,8 @@ class Setup(Generic[Config]):
     """Everything that parameters decide."""
 
     config: Config
-    backend: Backend
+    backend: AdaptiveBackend
+    """Other settings may change without its being loaded again, or losing the size it has found."""
     backend_settings: tuple[BackendConfig, Mapping[str, object]]
 
 
@@ -65,6 +66,9 @@ class PipelineNode(LifecycleNode, Generic[Config, Outputs]):
     newest frame. Transitions, parameter changes and other services run one at a time on a third,
     so that loading a model holds up neither.
     """
+
+    ADAPTS_PATCHES: ClassVar[bool] = False
+    """Whether its handler lets `mono.patches` follow the camera's rate."""
 
     def __init__(
         self, name: str, config_type: type[Config], source: SourceType[Config], default_backend: str
@@ -227,12 +231,13 @@ class PipelineNode(LifecycleNode, Generic[Config, Outputs]):
         shared = BackendConfig(config.device, config.runtime, threads, name, config.weights)
         if self._setup is not None and self._setup.backend_settings == (shared, scoped):
             return dataclasses.replace(self._setup, config=config)
-        return Setup(config, load_configured(shared, scoped), (shared, scoped))
+        backend = AdaptiveBackend(load_configured(shared, scoped), self.ADAPTS_PATCHES)
+        return Setup(config, backend, (shared, scoped))
 
     def _start(self, setup: Setup[Config]) -> None:
         """Run with this setup. If it is refused, whatever was running goes on."""
         assert self._outputs is not None
-        handler, backend = self._create_handler(setup, self._outputs), setup.backend
+        handler, backend = self._create_handler(setup, self._outputs), setup.backend.current
         try:
             with self._executor_lock:
                 self._source.open(setup.config, backend.uses_depth)
@@ -278,4 +283,7 @@ class PipelineNode(LifecycleNode, Generic[Config, Outputs]):
     def _enter(self, state: str) -> None:
         self._diagnostics.clear()
         self._diagnostics.state = state
-        self._diagnostics.values["backend"] = self._setup.backend.name if self._setup else ""
+        self._diagnostics.values.pop("patches", None)
+        self._diagnostics.values["backend"] = (
+            self._setup.backend.current.name if self._setup else ""
+        )

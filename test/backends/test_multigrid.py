@@ -2,7 +2,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from benchmarks.peers.direct_solve import solve_directly
@@ -14,9 +14,9 @@ def random_problem(seed, shape, fixed_share):
     random = np.random.default_rng(seed)
 
     def field(grain):
-        return smooth_noise((max(shape[0], 9), max(shape[1], 9)), grain, random)[
-            : shape[0], : shape[1]
-        ].copy()
+        noise = smooth_noise((max(shape[0], 9), max(shape[1], 9)), grain, random)
+        # A small field that is nearly flat comes out in the thousands, which no log depth is.
+        return noise[: shape[0], : shape[1]].clip(-20, 20)
 
     weight = np.where(
         random.random(shape) < fixed_share if fixed_share < 0.1 else field(6) < 0, np.inf, 1e-4
@@ -45,6 +45,7 @@ def test_it_agrees_with_scipys_direct_solve(shape, fixed_share):
     st.floats(0, 0.09),
     st.floats(-5, 5),
 )
+@example(225, (1, 11), 0.0, 0.0)
 def test_any_system_is_solved_and_moves_with_its_values(seed, shape, fixed_share, shift):
     problem = random_problem(seed, shape, fixed_share)
     shifted = dataclasses.replace(problem, value=problem.value + np.float32(shift))

@@ -4,6 +4,7 @@ import argparse
 import importlib
 import os
 import platform
+import re
 import sys
 from pathlib import Path
 
@@ -11,7 +12,13 @@ from benchmarks.figures import Figure
 
 _MODULES = (
     *("depth.accuracy", "depth.trust", "performance.speed", "performance.live"),
-    *("performance.recordings", "depth.completion", "depth.solver", "depth.denoising"),
+    *(
+        "performance.avx2",
+        "performance.recordings",
+        "depth.completion",
+        "depth.solver",
+        "depth.denoising",
+    ),
     *("navigation", "objects", "depth.family", "depth.tuning", "scenes", "shapes"),
     *("performance.sizes", "performance.sizes_run", "performance.sizes_live", "performance.soak"),
 )
@@ -26,7 +33,10 @@ def main() -> int:
     names = [name for given in arguments.names for name in given.split(",")] or list(NAMES)
     if set(names) - set(NAMES) or not arguments.data.is_dir():
         parser.error(f"choose from {', '.join(NAMES)}, with DATA set to the datasets' folder")
-    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    cap = os.environ.get("ONEDNN_MAX_CPU_ISA", "nothing")
+    print(
+        f"{_processor()}, {os.cpu_count()} cores, capped to {cap}, Python {platform.python_version()}"
+    )
     missed: list[Figure] = []
     for name in names:
         print(f"\n## {name}\n\n| figure | measured | must | |\n|---|---|---|---|", flush=True)
@@ -35,6 +45,11 @@ def main() -> int:
             missed += [figure] * (not figure.is_met)
     print(f"\n{len(missed)} missed" + "".join(f"\n- {figure.name}" for figure in missed))
     return 0
+
+
+def _processor() -> str:
+    named = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
+    return named[1] if named else platform.machine()
 
 
 sys.exit(main())

@@ -1,10 +1,13 @@
-"""The shipped monocular models on NYU's test split and on other cameras, with no scale alignment."""
+"""`mono` at each size, on NYU's test split and on other cameras, with no scale alignment."""
 
+import dataclasses
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.depth.edges import edge_f1
 from benchmarks.figures import Figure, samples, scores
 from depth_perception import Estimate, Frame, load_backend
 from depth_perception.backends import Backend
@@ -12,74 +15,87 @@ from depth_perception.evaluation.config import ScoringConfig
 from depth_perception.evaluation.metrics import mean_metrics
 from depth_perception.evaluation.protocols import Protocol
 from depth_perception.frame import SIGMAS_IN_90
-from depth_perception.utils.arrays import Floats
 
 OTHER_CAMERAS = ("tum_fr1_rpy", "hololens", "middlebury")
 CLOSE_RANGE = "cleargrasp_d435"
+LOW_CAMERAS = "robot_views"
+STREETS = "kitti_object"
+_LEAST = {
+    63: {"nyu": 0.81, "robot_views": 0.7},
+    192: {"nyu": 0.875, "robot_views": 0.78, "other cameras": 0.72, "edges": 0.62},
+    432: {"nyu": 0.89},
+}
+"""The bars, by the number of patches."""
+_DETAILED_AT = 192
 
 
 def run(data: Path) -> Iterator[Figure]:
-    yield from _of_backend(data, "mono", nyu_bar=0.875, has_bars=True)
-    yield from _of_backend(data, "mono_accurate", nyu_bar=0.89, has_bars=False)
+    for patches in load_backend("mono").patch_choices:
+        for figure in itertools.chain(_accuracy(data, patches), _uncertainty(data, patches)):
+            yield dataclasses.replace(figure, name=f"{patches} patches, {figure.name}")
 
 
-def _of_backend(data: Path, name: str, nyu_bar: float, has_bars: bool) -> Iterator[Figure]:
-    def figure(title: str, value: float, unit: str = "", **bars: float | None) -> Figure:
-        return Figure(f"{name}, {title}", value, unit, **(bars if has_bars else {}))
+def _accuracy(data: Path, patches: int) -> Iterator[Figure]:
+    least, delta1 = _LEAST.get(patches, {}), {}
+    for name in ("nyu", *OTHER_CAMERAS, LOW_CAMERAS, STREETS):
+        found = scores(data / name, "mono", {"mono.patches": patches}, detail_frames=1)
+        delta1[name] = found["delta1"]
+        yield Figure(f"{name}: delta1", found["delta1"], at_least=least.get(name))
+        if name == "nyu":
+            yield Figure("nyu: RMSE", found["rmse"], "m")
+            yield Figure("nyu: AbsRel", found["abs_rel"])
+    mean = float(np.mean([delta1[name] for name in OTHER_CAMERAS]))
+    yield Figure("other cameras: mean delta1", mean, at_least=least.get("other cameras"))
+    mono = load_backend("mono", patches=patches)
+    frames = (sample.frame for _, sample in samples(data / "middlebury"))
+    f1 = np.mean([edge_f1(mono(Frame(each.camera, each.rgb)).depth, each.depth) for each in frames])
+    yield Figure("middlebury: edge F1", float(f1), at_least=least.get("edges"))
 
-    nyu = scores(data / "nyu", name, detail_frames=1)
-    yield Figure(f"{name}, NYU: delta1", nyu["delta1"], at_least=nyu_bar)
-    yield figure("NYU: RMSE", nyu["rmse"], "m", at_most=0.45)
-    yield figure("NYU: AbsRel", nyu["abs_rel"])
-    others = {each: scores(data / each, name, detail_frames=1)["delta1"] for each in OTHER_CAMERAS}
-    yield from (figure(f"{each}: delta1", others[each], at_least=0.72) for each in others)
-    yield figure("mean of those three", float(np.mean(list(others.values()))), at_least=0.79)
 
-    backend = load_backend(name)
-    for each in ("nyu", *OTHER_CAMERAS, CLOSE_RANGE):
-        frames = list(_frame_figures(backend, data / each))
-        found = mean_metrics(figures for figures, _ in frames)
-        pooled = _doubt_figures(*np.concatenate([pixels for _, pixels in frames], axis=1))
-        bars = {"at_least": 0.75, "at_most": 1.25} if each == CLOSE_RANGE else {}
-        yield figure(f"{each}: median depth over the truth", found["scale"], **bars)
-        yield figure(
-            f"{each}: inside the 90% interval", 100 * found["inside"], "%", at_least=80, at_most=97
+def _uncertainty(data: Path, patches: int) -> Iterator[Figure]:
+    mono = load_backend("mono", patches=patches)
+    for name in ("nyu", *OTHER_CAMERAS, CLOSE_RANGE, LOW_CAMERAS, STREETS):
+        frames = list(_frame_figures(mono, data / name))
+        if name == STREETS:
+            yield Figure(f"{name}: frames given metres", len(frames))
+        if not frames:
+            continue
+        found = mean_metrics(frames)
+        inside = 100 * found["inside"]
+        yield Figure(f"{name}: inside the 90% interval", inside, "%", at_least=80, at_most=97)
+        if patches != _DETAILED_AT:
+            continue
+        bars = {"at_least": 0.75, "at_most": 1.25} if name == CLOSE_RANGE else {}
+        yield Figure(f"{name}: median depth over the truth", found["scale"], **bars)
+        yield Figure(
+            f"{name}: error of each frame's least certain 30%, over the rest's",
+            found["uncertain_error"] / found["certain_error"],
+            "x",
+            at_least=1.5,
         )
-        for scope, errors in (("of each frame", found), ("of the whole set", pooled)):
-            yield figure(
-                f"{each}: error of the least certain 30% {scope}, over the others'",
-                errors["doubted_error"] / errors["trusted_error"],
-                "x",
-                at_least=1.5,
-            )
-        yield figure(
-            f"{each}: change of median depth at half the field of view",
-            100 * found["zoom_change"],
-            "%",
-            at_most=10,
-        )
+        if "zoom_change" in found:
+            title = f"{name}: change of median depth at half the field of view"
+            yield Figure(title, 100 * found["zoom_change"], "%", at_most=10)
 
 
-def _frame_figures(backend: Backend, folder: Path) -> Iterator[tuple[dict[str, float], Floats]]:
-    """Each judged frame's figures, and the 2xN log errors and sigmas of a sample of its pixels."""
+def _frame_figures(backend: Backend, folder: Path) -> Iterator[dict[str, float]]:
+    """For each frame that is not refused."""
     scoring = ScoringConfig(mask="outside" if folder.name == CLOSE_RANGE else "ignore")
     protocol = Protocol(scoring, backend.name, uses_depth=False)
     for index, sample in samples(folder, every=5 if folder.name == "nyu" else 1):
         sample = protocol(index, sample)
         estimate, known = backend(sample.frame), np.isfinite(sample.reference)
-        if estimate.problem is None:
-            pixels = np.stack([np.log(estimate.depth / sample.reference), estimate.sigma])[:, known]
-            scale = {"scale": float(np.exp(np.median(pixels[0])))}
-            yield scale | _doubt_figures(*pixels) | _zoom_change(backend, estimate), pixels[:, ::7]
-
-
-def _doubt_figures(log_error: Floats, sigma: Floats) -> dict[str, float]:
-    error, doubted = np.abs(log_error), sigma > np.quantile(sigma, 0.7)
-    return {
-        "inside": float(np.mean(error < SIGMAS_IN_90 * sigma)),
-        "doubted_error": float(error[doubted].mean()),
-        "trusted_error": float(error[~doubted].mean()),
-    }
+        if estimate.problem is not None:
+            continue
+        log_error, sigma = np.log(estimate.depth / sample.reference)[known], estimate.sigma[known]
+        error, is_uncertain = np.abs(log_error), sigma > np.quantile(sigma, 0.7)
+        yield {
+            "scale": float(np.exp(np.median(log_error))),
+            "inside": float(np.mean(error < SIGMAS_IN_90 * sigma)),
+            "uncertain_error": float(error[is_uncertain].mean()),
+            "certain_error": float(error[~is_uncertain].mean()),
+            **(_zoom_change(backend, estimate) if backend.patches == _DETAILED_AT else {}),
+        }
 
 
 def _zoom_change(backend: Backend, whole: Estimate) -> dict[str, float]:

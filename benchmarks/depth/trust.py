@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.depth.accuracy import CLOSE_RANGE, OTHER_CAMERAS
+from benchmarks.depth.accuracy import CLOSE_RANGE, LOW_CAMERAS, OTHER_CAMERAS
 from benchmarks.figures import Figure, samples, side_by_side
 from depth_perception import Frame, Pipeline, load_backend
 from depth_perception.backends import Backend
@@ -33,16 +33,16 @@ _STILL_FRAMES, _FRAME_NS = 30, 33_333_333
 def run(data: Path) -> Iterator[Figure]:
     mono, random = load_backend("mono"), np.random.default_rng(0)
     rooms = list(_frames(data / "nyu", every=22))
+    sizes = [mono.with_patches(patches) for patches in mono.patch_choices]
     for name, spoil in SPOILERS.items():
-        spoilt = (Frame(room.camera, _noisy(spoil(room.rgb, random), random)) for room in rooms)
-        yield Figure(f"{name} frames flagged", _flagged(mono, spoilt), "%", at_least=100)
-    yield Figure(
-        "KITTI's frames flagged", _flagged(mono, _frames(data / "kitti_object")), "%", at_least=100
-    )
-    for name in ("nyu", *OTHER_CAMERAS, CLOSE_RANGE):
-        yield Figure(
-            f"{name}: flagged wrongly", _flagged(mono, _frames(data / name)), "%", at_most=2
-        )
+        spoilt = [Frame(room.camera, _noisy(spoil(room.rgb, random), random)) for room in rooms]
+        flagged = min(_flagged(each, spoilt) for each in sizes)
+        yield Figure(f"{name} frames flagged, at the worst size", flagged, "%", at_least=100)
+    for name in ("nyu", *OTHER_CAMERAS, CLOSE_RANGE, LOW_CAMERAS):
+        frames = list(_frames(data / name))
+        for each in (sizes[0], mono):
+            title = f"{name}: flagged wrongly at {each.patches} patches"
+            yield Figure(title, _flagged(each, frames), "%", at_most=2)
 
     alone, steadied = (
         float(

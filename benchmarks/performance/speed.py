@@ -1,6 +1,7 @@
 """`mono` against Depth Anything V2 Small's architecture, and the cloud against a copy."""
 
 import functools
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,9 @@ from depth_perception import Frame, load_backend
 from depth_perception.geometry.cloud import depth_to_cloud
 from depth_perception.inference.openvino_model import openvino  # with its telemetry off
 
+_PEER_SIZES = {1813: (518, 686), 192: (168, 224), 63: (98, 126)}
+"""Height and width by the number of patches. The ROS wrappers run the peer at the first."""
+
 
 class _Peer(torch.nn.Module):
     """Random weights take as long as trained ones. The default configuration is the Small model."""
@@ -30,34 +34,52 @@ class _Peer(torch.nn.Module):
 
 def run(data: Path) -> Iterator[Figure]:
     _, sample = next(samples(data / "nyu"))
-    frame, mono, peer = (
-        Frame(sample.frame.camera, sample.frame.rgb),
-        load_backend("mono"),
-        _Peer().eval(),
-    )
-    jobs = {"mono, 640x480": lambda: mono(frame).depth}
-    for height, width in ((518, 686), (168, 224)):
+    frame = Frame(sample.frame.camera, sample.frame.rgb)
+    yield from _networks(frame)
+    yield from _clouds(frame)
+
+
+def _networks(frame: Frame) -> Iterator[Figure]:
+    def mono(patches: int, **options: object) -> Callable[[], Any]:
+        backend = load_backend("mono", patches=patches, **options)
+        return lambda: backend(frame).depth
+
+    jobs = {}
+    for patches in load_backend("mono").patch_choices:
+        jobs[f"mono, {patches} patches"] = mono(patches)
+        jobs[f"mono, {patches} patches, one thread"] = mono(patches, threads=1)
+    jobs["mono, 192 patches, ONNX Runtime"] = mono(192, runtime="onnxruntime")
+    peer = _Peer().eval()
+    for patches, (height, width) in _PEER_SIZES.items():
         example = torch.zeros(1, 3, height, width)
         compiled = openvino.compile_model(
             openvino.convert_model(peer, example_input=example, input=list(example.shape)), "CPU"
         )
-        for runtime, network in (
-            ("PyTorch", peer),
-            ("OpenVINO", lambda image, model=compiled: model(image.numpy())[0]),
-        ):
-            jobs[f"Depth Anything V2 Small, {runtime}, {height}x{width}"] = functools.partial(
-                _run_peer, network, frame, (width, height)
-            )
+        runtimes = {"PyTorch": peer, "OpenVINO": lambda image, m=compiled: m(image.numpy())[0]}
+        for runtime, network in runtimes.items():
+            job = functools.partial(_run_peer, network, frame, (width, height))
+            jobs[f"the peer, {patches} patches, {runtime}"] = job
     times = side_by_side(jobs)
     yield from (Figure(name, time, "ms") for name, time in times.items())
-    yield Figure(
-        "mono against the peer in PyTorch at 518x686",
-        times["Depth Anything V2 Small, PyTorch, 518x686"] / times["mono, 640x480"],
-        "x",
-        at_least=40,
-    )
 
-    depth, camera = mono(frame).depth, frame.camera
+    is_capped = os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2"
+    for patches in (63, 192):
+        ours = times[f"mono, {patches} patches"]
+        yield Figure(
+            f"mono at {patches} patches against the peer as it is usually run",
+            times["the peer, 1813 patches, PyTorch"] / ours,
+            "x",
+            at_least=70 if is_capped and patches == 63 else None,
+        )
+        yield Figure(
+            f"mono against the peer, both at {patches} patches on OpenVINO",
+            times[f"the peer, {patches} patches, OpenVINO"] / ours,
+            "x",
+        )
+
+
+def _clouds(frame: Frame) -> Iterator[Figure]:
+    depth, camera = load_backend("mono")(frame).depth, frame.camera
     cloud = depth_to_cloud(depth, frame.rgb, camera).view(np.uint8)
     lens = open3d.camera.PinholeCameraIntrinsic(
         camera.width, camera.height, camera.fx, camera.fy, camera.cx, camera.cy

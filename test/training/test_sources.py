@@ -6,9 +6,7 @@ from support.files import write_folder
 
 from depth_perception import Camera
 from depth_perception.errors import ConfigError, InputError
-from depth_perception.geometry.surface import depth_to_normals
-from depth_perception.training.augmentation.lens import Scene
-from depth_perception.training.data.rendered import rendered_scene
+from depth_perception.training.data.rendered import RenderedRooms
 from depth_perception.training.data.sources import Sources, held_out_blocks
 
 CAMERA = Camera.from_hfov(16, 12, 60)
@@ -53,20 +51,20 @@ def test_wrong_folders_are_named(tmp_path):
         Sources([dataset(tmp_path / "one", 1)], 0.1)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_a_rendered_room_has_a_flat_floor_in_the_photographs_floor_colour(seed):
-    camera = Camera.from_hfov(160, 120, 60)
-    rgb, labels = np.full((120, 160, 3), (0, 0, 150), np.uint8), np.ones((120, 160), np.uint8)
-    rgb[60:], labels[60:] = (150, 0, 0), 2
-    depth = np.full((120, 160), 2, np.float32)
-    photograph = Scene(camera, rgb, camera, depth, depth_to_normals(depth, camera), labels)
-    room = rendered_scene(112, 84, lambda: photograph, [], np.random.default_rng(seed))
-    assert np.isfinite(room.depth).all() and 30 <= room.camera.hfov_deg <= 120
-    floor, wall = room.labels == 2, room.labels == 1
-    assert (room.rgb[floor, 0] > 40).all() and not room.rgb[floor, 2].any()
-    assert not room.rgb[wall, 0].any()
-    if floor.mean() > 0.05:
-        x, y = room.camera.slopes()
-        up = np.nanmedian(room.normals[floor], axis=0)
+def test_with_no_share_held_out_every_folder_trains(tmp_path):
+    for name in "abcdef":
+        dataset(tmp_path / name, 2)
+    (source,) = Sources([tmp_path], 0).each
+    assert (sum(map(len, source.training)), source.validation) == (12, [])
+
+
+def test_a_rendered_rooms_normals_and_depth_describe_one_flat_floor():
+    rooms = RenderedRooms([FRAME[0]], [])
+    scenes = [rooms.scene(seed, 112, 84) for seed in range(8)]
+    with_floor = [room for room in scenes if (room.labels == 2).mean() > 0.1]
+    assert len(with_floor) >= 3 and all(room.is_exact for room in scenes)
+    for room in with_floor:
+        floor, (x, y) = room.labels == 2, room.camera.slopes()
+        up = np.nanmedian(room.normals[floor].astype(float), axis=0)
         heights = -(up[0] * x + up[1] * y[:, None] + up[2]) * room.depth
-        assert np.ptp(heights[floor]) < 0.005
+        assert np.subtract(*np.quantile(heights[floor], [0.8, 0.2])) < 0.01

@@ -24,7 +24,12 @@ from depth_perception.training.augmentation.lens import (
 from depth_perception.training.augmentation.photometric import vary_appearance, without_frame
 from depth_perception.training.config import TrainConfig
 from depth_perception.training.data.rendered import RenderedRooms
-from depth_perception.training.data.scenes import kept_up_to, load_photograph, load_scene
+from depth_perception.training.data.scenes import (
+    kept_up_to,
+    load_photograph,
+    load_scene,
+    without_edges,
+)
 from depth_perception.training.data.sources import FrameRef, Source, Sources
 from depth_perception.training.data.teacher import Teacher
 from depth_perception.utils.arrays import Array
@@ -141,7 +146,8 @@ class SampleGenerator:
             else:
                 scene = self._scene(*self.sources.draw(random))
                 if not scene.is_exact:
-                    scene = dataclasses.replace(scene, rgb=without_frame(scene.rgb))
+                    depth = without_edges(scene.depth) if self._has_exact_depth else scene.depth
+                    scene = dataclasses.replace(scene, rgb=without_frame(scene.rgb), depth=depth)
             view = self._view(scene, random_lens(scene.camera, width, height, random, strong_share))
         return self._varied(view, random)
 

@@ -58,6 +58,12 @@ def surface_normals(depth: Floats, camera: Camera, is_exact: bool) -> Array:
     return normals.astype(np.float16)
 
 
+def without_edges(depth: Floats) -> Floats:
+    """A sensor's HxW depth with NaN along its jumps, which it blurs and misplaces by a few pixels."""
+    is_near_jump = depth_to_boundaries(depth[::2, ::2]).repeat(2, 0).repeat(2, 1)
+    return np.where(is_near_jump[: depth.shape[0], : depth.shape[1]], np.float32(np.nan), depth)
+
+
 def load_photograph(path: Path, fov_deg: float) -> Scene:
     """A scene of which nothing is known but the picture. `fov_deg` is along its longer side."""
     rgb = decode_rgb(read_bytes(path), str(path))

@@ -39,7 +39,11 @@ def export(
     if precision == "float" and not data and isinstance(network, ColourNetwork):
         samples = [network.example_inputs()]
     else:
-        task = create_task(data, TrainConfig(network=description["network"]), description["shape"])
+        task = create_task(
+            data,
+            TrainConfig(network=description["network"], rendered_share=0.0),
+            description["shape"],
+        )
         count = None if precision == "int8" else _CHECKED_SAMPLES
         samples = list(itertools.islice(task.calibration_inputs(), count))
     # In order of size, since each change of size compiles anew.

@@ -58,9 +58,9 @@ class Complete(Mono):
         measured = np.log(downsample_depth(before.depth, stride))
         is_empty = bool(np.isnan(measured).all())
         maps = before.network_maps or self._look(frame)
-        if is_empty and not isinstance(maps, str):
+        if is_empty and not isinstance(maps, Problem):
             maps = maps.problem or maps
-        if isinstance(maps, str):
+        if isinstance(maps, Problem):
             if is_empty and not before.measured.any():
                 problem = Problem(Cause.NO_DEPTH, f"the sensor measures nothing, and {maps}")
                 return before.updated(problem=problem)
@@ -82,9 +82,9 @@ class Complete(Mono):
             **maps.companion_fields(),
         )
 
-    def _look(self, frame: Frame) -> NetworkMaps | str:
+    def _look(self, frame: Frame) -> NetworkMaps | Problem:
         return (
-            "there is no colour image"
+            Problem(Cause.BAD_IMAGE, "there is no colour image")
             if frame.rgb is None
             else run_network(self.model, frame.rgb, frame.camera, self.patches)
         )

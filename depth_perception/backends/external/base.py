@@ -12,6 +12,7 @@ from depth_perception.backends.trained import TrainedOptions
 from depth_perception.camera.view import NetworkView
 from depth_perception.frame import UNCALIBRATED_SIGMA, Estimate, Frame, Lazy
 from depth_perception.geometry.alignment import inverse_to_depth
+from depth_perception.problems import Problem
 from depth_perception.utils.arrays import Floats
 
 OUTPUTS = ("metres", "relative", "inverse")
@@ -49,6 +50,6 @@ class ExternalModelStage(Stage):
     def _unshifted(self, frame: Frame) -> Floats | None:
         assert frame.rgb is not None
         maps = run_network(self._mono, frame.rgb, frame.camera)
-        if isinstance(maps, str):
+        if isinstance(maps, Problem):
             return None
         return inverse_to_depth(self.predict(frame), maps.enlarged(np.exp(maps.log_depth)))

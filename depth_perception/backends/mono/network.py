@@ -13,11 +13,13 @@ from depth_perception.camera.view import PATCH, NetworkView, patch_rays
 from depth_perception.frame import Lazy
 from depth_perception.geometry.surface import unit_vectors
 from depth_perception.inference.model import Model
+from depth_perception.problems import Cause, Problem
 from depth_perception.utils.arrays import Array, Bytes, Floats, kernel
 
-_OUTDOORS = (
+_OUTDOORS = Problem(
+    Cause.UNFAMILIAR_SCENE,
     "the scene looks outdoors, and this model is too unsure of its scale there: use a depth sensor, "
-    "or backend hub with a model made for outdoors"
+    "or backend hub with a model made for outdoors",
 )
 
 
@@ -36,7 +38,7 @@ class NetworkMaps:
         return self.outputs["log_depth"][0, 0]
 
     @property
-    def problem(self) -> str | None:
+    def problem(self) -> Problem | None:
         """Why these metres are not to be believed, though their shape may be."""
         return _OUTDOORS if self.outputs["outdoors"].item() > 0 else None
 
@@ -101,7 +103,7 @@ class NetworkMaps:
 
 def run_network(
     model: Model, rgb: Bytes, camera: Camera, patches: int | None = None
-) -> NetworkMaps | str:
+) -> NetworkMaps | Problem:
     """The maps, or the reason why the image cannot be judged. `patches` defaults to the model's own."""
     shape = model.description["shape"]
     patch = shape.get("patch", PATCH)

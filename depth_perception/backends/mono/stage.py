@@ -10,6 +10,7 @@ from depth_perception.backends.trained import TrainedOptions, TrainedStage
 from depth_perception.camera.view import patch_choices
 from depth_perception.errors import ConfigError
 from depth_perception.frame import Estimate, Frame, Lazy
+from depth_perception.problems import Problem
 from depth_perception.utils.options import Option, option
 
 
@@ -23,7 +24,7 @@ class ColourStage(TrainedStage):
     def __call__(self, frame: Frame, before: Estimate) -> Estimate:
         assert frame.rgb is not None
         maps = run_network(self.model, frame.rgb, frame.camera, self.patches)
-        if isinstance(maps, str):
+        if isinstance(maps, Problem):
             return before.refused(maps)
         if maps.problem:
             # `complete` can still use their shape.

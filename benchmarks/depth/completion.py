@@ -1,4 +1,4 @@
-"""`complete` against classical fillers, each at the setting that suits the scored frames best."""
+"""`complete` against classical fillers, each at the setting that is best on NYU's training frames."""
 
 import dataclasses
 import functools
@@ -23,7 +23,8 @@ def run(data: Path) -> Iterator[Figure]:
     nyu = data / "nyu"
     for masks, bar in (("large", 1.7), ("sensor", 1.4)):
         scoring = {"protocol": "completion", "holes": str(data / "holes" / masks)}
-        ours, peers = scores(nyu, "complete", **scoring), _peer_errors(nyu, scoring)
+        fillers = _tuned_fillers(nyu, scoring)
+        ours, peers = scores(nyu, "complete", **scoring), _peer_errors(nyu, scoring, fillers)
         yield from (
             Figure(f"NYU, {masks} holes: RMSE of {name}", error, "m")
             for name, error in peers.items()
@@ -43,7 +44,7 @@ def run(data: Path) -> Iterator[Figure]:
                 "m",
             )
         for name in ("tum_fr1_rpy", "hololens", "middlebury", "cleargrasp_d435"):
-            best = min(_peer_errors(data / name, scoring).values())
+            best = min(_peer_errors(data / name, scoring, fillers).values())
             yield Figure(
                 f"{name}, {masks} holes: lower than the best peer by",
                 best / scores(data / name, "complete", **scoring)["rmse"],
@@ -76,23 +77,34 @@ def run(data: Path) -> Iterator[Figure]:
     yield Figure("that against mono", times["complete"] / times["mono"], "x", at_most=1.7)
 
 
-def _peer_errors(folder: Path, scoring: dict[str, str]) -> dict[str, float]:
-    protocol = Protocol(ScoringConfig(**scoring), "peer", uses_depth=True)
-
-    def tasks(every: int = 1) -> Iterator[Sample]:
-        for index, sample in samples(folder, every):
-            sample = protocol(index, sample)
-            yield dataclasses.replace(sample, frame=sample.frame.rectified())
-
-    # An odd stride, so that the tuning frames do not all get the same few masks.
-    with open_recording(folder, usual_split="test") as recording:
-        tuning = list(tasks(recording.length // _TUNING_FRAMES | 1))
+def _tuned_fillers(nyu: Path, scoring: dict[str, str]) -> dict[str, Filler]:
+    """Each filler at its best setting on the training split, which `complete` learnt from too."""
+    with open_recording(nyu, usual_split="train") as recording:
+        # An odd stride, so that the tuning frames do not all get the same few masks.
+        every = recording.length // _TUNING_FRAMES | 1
+    tuning = list(_tasks(nyu, scoring, every, split="train"))
     with ThreadPoolExecutor(2) as pool:
-        best = {
+        return {
             name: min(fillers, key=lambda filler: _mean_errors(pool, [filler], tuning)[0])
             for name, fillers in FILLERS.items()
         }
-        return dict(zip(best, _mean_errors(pool, list(best.values()), tasks()), strict=True))
+
+
+def _peer_errors(
+    folder: Path, scoring: dict[str, str], fillers: dict[str, Filler]
+) -> dict[str, float]:
+    with ThreadPoolExecutor(2) as pool:
+        errors = _mean_errors(pool, list(fillers.values()), _tasks(folder, scoring))
+    return dict(zip(fillers, errors, strict=True))
+
+
+def _tasks(
+    folder: Path, scoring: dict[str, str], every: int = 1, split: str = ""
+) -> Iterator[Sample]:
+    protocol = Protocol(ScoringConfig(**scoring), "peer", uses_depth=True)
+    for index, sample in samples(folder, every, split=split):
+        sample = protocol(index, sample)
+        yield dataclasses.replace(sample, frame=sample.frame.rectified())
 
 
 def _mean_errors(

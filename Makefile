@@ -42,6 +42,7 @@ bench: .venv/full.done
 
 docs: .venv/demo.done
 	$(BIN)/python docs/reference.py
+	$(BIN)/python docs/api.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV_FLAGS) .venv

@@ -30,17 +30,26 @@ class MountConfig:
     """Where the camera is over the floor. What is not given is fitted to the floor in view."""
 
     base_frame: str = option(
-        "", "Take the camera's pose from TF, in this level frame of the robot."
+        "",
+        "A level frame of the robot, such as base_footprint. If set, TF gives the camera's pose.",
     )
     base_height: float = option(
         0.0, "Height of base_frame's origin over the floor, metres.", (-10.0, 10.0)
     )
     camera_height: float = option(
-        0.0, "Lens over the floor, metres; 0 is unknown. It anchors scale.", (0.0, 100.0)
+        0.0,
+        "Height of the lens above the floor, metres; 0 is unknown. "
+        "It also corrects the scale of depth from colour.",
+        (0.0, 100.0),
     )
-    camera_pitch_deg: str = option("auto", "Degrees below level, with camera_height; auto fits it.")
+    camera_pitch_deg: str = option(
+        "auto",
+        "Degrees by which the camera looks down. A number needs camera_height; auto finds it from the floor.",
+    )
     camera_roll_deg: float = option(
-        0.0, "Clockwise as seen from behind, with camera_pitch_deg.", (-180.0, 180.0)
+        0.0,
+        "Degrees clockwise, seen from behind. It applies when camera_pitch_deg is a number.",
+        (-180.0, 180.0),
     )
 
     def __post_init__(self) -> None:
@@ -54,10 +63,16 @@ class MountConfig:
 
 @dataclass(frozen=True)
 class AnchorConfig:
-    enabled: bool = option(True, "Correct a monocular backend's scale by the floor or by ranges.")
-    smoothing: float = option(0.3, "Time constant of the scale, seconds.", (0.0, 60.0))
+    enabled: bool = option(
+        True, "Correct the scale of depth from colour, by the floor or by a lidar's ranges."
+    )
+    smoothing: float = option(
+        0.3, "Time constant with which the scale correction is smoothed, seconds.", (0.0, 60.0)
+    )
     timeout: float = option(
-        5.0, "Seconds for which an anchor lets a guess clear space.", (0.0, 3600.0)
+        5.0,
+        "For this many seconds after its scale was last corrected, depth from colour may clear space.",
+        (0.0, 3600.0),
     )
 
 
@@ -67,16 +82,24 @@ class ObstacleConfig:
         0.03, "Lowest obstacle, metres; noise and uncertainty raise it.", (0.005, 10.0)
     )
     max_height: float = option(1.8, "Highest obstacle, metres.", (0.01, 100.0))
-    min_range: float = option(0.1, "Anything nearer is too close to place, metres.", (0.01, 10.0))
-    max_range: float = option(4.0, "How far to mark and to clear, metres.", (0.1, 100.0))
+    min_range: float = option(
+        0.1,
+        "Anything nearer than this counts as too close and stops the robot, metres.",
+        (0.01, 10.0),
+    )
+    max_range: float = option(
+        4.0, "Obstacles are marked and space is cleared up to this range, metres.", (0.1, 100.0)
+    )
     drop_depth: float = option(
         0.08, "Measured ground this far below the floor is a drop, metres.", (0.01, 100.0)
     )
     voxel_size: float = option(
-        0.05, "One obstacle point is kept in each such cube, metres.", (0.005, 1.0)
+        0.05, "Obstacle points are thinned to one in each cube of this size, metres.", (0.005, 1.0)
     )
     beam_deg: float = option(
-        0.5, "The scan's angular step, where the camera resolves it.", (0.1, 10.0)
+        0.5,
+        "Degrees between the scan's beams, if the image has enough pixels for that.",
+        (0.1, 10.0),
     )
 
     def __post_init__(self) -> None:
@@ -86,15 +109,21 @@ class ObstacleConfig:
 
 @dataclass(frozen=True)
 class CorridorConfig:
-    width: float = option(0.6, "Width of the lane ahead of the camera, metres.", (0.05, 20.0))
-    length: float = option(1.5, "How far ahead the lane must be known, metres.", (0.1, 50.0))
+    width: float = option(
+        0.6,
+        "Width of the corridor, the strip ahead that is checked for go or stop, metres.",
+        (0.05, 20.0),
+    )
+    length: float = option(1.5, "How far ahead the corridor must be known, metres.", (0.1, 50.0))
     max_unknown: float = option(
-        0.25, "The robot stops when more of the lane's pixels are unknown.", (0.0, 0.99)
+        0.25,
+        "The robot stops when more than this share of the corridor's pixels is unknown.",
+        (0.0, 0.99),
     )
     stop_distance: float = option(
         0.5,
-        "The safety state is stop with an obstacle this near in the lane, metres. "
-        "Nav2 goes by its own polygons.",
+        "An obstacle in the corridor nearer than this makes the safety state stop, metres. "
+        "Nav2 uses its own polygons instead.",
         (0.0, 50.0),
     )
 
@@ -104,8 +133,8 @@ class RobotConfig:
     mask: str = option("", "A picture that is white where the camera sees the robot itself.")
     boxes: str = option(
         "",
-        "The robot's body as `xmin ymin zmin xmax ymax zmax; ...` in base_frame, "
-        "or from the floor under the camera.",
+        "The robot's body as `xmin ymin zmin xmax ymax zmax; ...` in base_frame, in "
+        "metres. Without base_frame, the origin is on the floor under the camera.",
     )
 
 
@@ -113,13 +142,13 @@ class RobotConfig:
 class ObjectConfig:
     source: str = option(
         "labels",
-        "The network's own classes, a detector, or the detections topic.",
+        "Where objects come from: the network's own classes, a detector, or the detections topic.",
         choices=("labels", "detector", "topic"),
     )
     detector: str = option(
         "facebook/detr-resnet-50", "A transformers detector: its hub id or folder."
     )
-    min_score: float = option(0.7, "The least score of a detector's box.", (0.0, 1.0))
+    min_score: float = option(0.7, "A detector's boxes with a lower score are ignored.", (0.0, 1.0))
 
 
 @dataclass(frozen=True)
@@ -127,7 +156,9 @@ class StreamConfig:
     """When a camera's stream no longer shows the present."""
 
     stale_after: float = option(
-        0.5, "Seconds of a frame's age, or without a result, that stop the robot.", (0.05, 600.0)
+        0.5,
+        "The robot stops when a frame is older than this, or no result has come for this long, seconds.",
+        (0.05, 600.0),
     )
     check_stamps: bool = option(
         True,
@@ -136,7 +167,8 @@ class StreamConfig:
     )
     frozen_after: float = option(
         2.0,
-        "Seconds without a new image that stop the robot; 0 for a simulator without noise.",
+        "The robot stops when the camera has only repeated its images for this long, seconds. "
+        "Set 0 for a simulator without noise.",
         (0.0, 3600.0),
     )
 
@@ -169,7 +201,7 @@ class RuntimeConfig:
     )
     runtime: str = option(
         "auto",
-        "What runs them; auto suits the device and the file.",
+        "The library that runs networks; auto chooses by the device and the model file.",
         choices=("auto", "openvino", "onnxruntime", "torch"),
     )
     threads: int = option(0, "Inference threads; 0 chooses from the number of cores.", (0, 256))
@@ -177,7 +209,10 @@ class RuntimeConfig:
 
 @dataclass(frozen=True)
 class BackendConfig(RuntimeConfig):
-    backend: str = option("", "A backend, or a chain joined by commas. Empty suits the input.")
+    backend: str = option(
+        "",
+        "A backend, or several joined by commas. Empty is complete for input with depth, and else mono.",
+    )
     weights: str = option("", "A model file from `export`. Empty uses the shipped model.")
 
 
@@ -191,7 +226,7 @@ class CameraConfig:
     )
     rectified: str = option(
         "auto",
-        "Whether images are free of distortion already; auto believes a topic named like image_rect.",
+        "Whether images are already free of distortion; auto assumes so for a topic named like image_rect.",
         choices=("auto", "true", "false"),
     )
     optical_frame: str = option("", "Frame of the outputs. Empty keeps the image's frame_id.")
@@ -205,7 +240,7 @@ class CameraConfig:
     )
     max_stamp_gap: float = option(
         0.02,
-        "Colour and depth pair when their stamps are this many seconds apart at most.",
+        "A colour and a depth image are paired if their stamps differ by at most this, seconds.",
         (0.0, 10.0),
     )
 
@@ -228,7 +263,9 @@ class NodeConfig(PipelineConfig, CameraConfig, BackendConfig):
         "raw", "compressed subscribes to `<image>/compressed`.", choices=("raw", "compressed")
     )
     input_timeout: float = option(
-        1.0, "Seconds without an image that count as a fault.", (0.05, 600.0)
+        1.0,
+        "Diagnostics report a fault when no image has come for this long, seconds.",
+        (0.05, 600.0),
     )
 
 
@@ -263,10 +300,16 @@ class PlayConfig:
 @dataclass(frozen=True)
 class CaptureConfig:
     every: int = option(10, "Keep one frame in this many.", (1, 10**9))
-    min_coverage: float = option(0.4, "The least share of pixels with depth.", (0.0, 1.0))
-    max_blur: float = option(0.5, "The most blur, from 0 for sharp to 1.", (0.0, 1.0))
+    min_coverage: float = option(
+        0.4, "Drop frames in which a smaller share of the pixels has depth.", (0.0, 1.0)
+    )
+    max_blur: float = option(
+        0.5, "Drop frames with more blur than this, where 0 is sharp.", (0.0, 1.0)
+    )
     min_change: float = option(
-        0.15, "The least difference from frames kept, as a share of the contrast.", (0.0, 10.0)
+        0.15,
+        "Drop frames that differ from a kept one by less than this share of the contrast.",
+        (0.0, 10.0),
     )
 
 

@@ -35,9 +35,16 @@ _IMAGE_TYPES = {
 
 @dataclass(frozen=True)
 class Detection:
+    """A box from your own object detector, for `Frame.detections`.
+
+    Attributes:
+        label: The name of the object's class.
+        box: Left, top, right and bottom, in pixels of `Frame.rgb`.
+        score: The detector's confidence, from 0 to 1.
+    """
+
     label: str
     box: tuple[float, float, float, float]
-    """Left, top, right and bottom, in pixels."""
     score: float = 1.0
 
 
@@ -47,13 +54,14 @@ class Frame:
 
     Attributes:
         camera: The intrinsics, with any distortion.
-        rgb: (H, W, 3) uint8.
+        rgb: (H, W, 3) uint8 in RGB order. A frame needs this, `depth` or both.
         depth: (H, W) float metres along z, aligned to `rgb`. 0 and NaN mean unknown.
-        stamp_ns: When it was taken. A frame with none is not filtered or tracked over time.
-        pose: (4, 4) world_from_optical, metres.
+        stamp_ns: When it was taken, in nanoseconds. Without it nothing is filtered or tracked over time.
+        pose: (4, 4) world_from_optical in metres: where the camera is in a fixed frame.
         distrust: (H, W) bool, true where `depth` is not to be used.
         frame_id: The name of the optical frame: x right, y down, z forward.
-        anchor_points: (N, 3) metres in the optical frame, from another sensor such as a lidar.
+        anchor_points: (N, 3) metres in the optical frame, from another sensor such as a lidar. They
+            correct the scale of depth that is estimated from colour.
         detections: Boxes in `rgb`, to be given distances.
     """
 
@@ -138,33 +146,36 @@ class _LazyField(Generic[Field]):
 
 
 class Estimate:
-    """Depth and what else a backend knows of a frame; images are (H, W), the input's size.
+    """Depth, and whatever else a backend knows of a frame. Every image has the input's size.
 
-    A backend may pass any field as a `Lazy`, so that a field nobody reads costs nothing.
+    A field that the backend does not give is None. A backend may pass any field as a `Lazy`, so that
+    a field nobody reads costs nothing.
     """
 
     camera = _LazyField[Camera]()
     """The pinhole camera that every image here lines up with."""
     rgb = _LazyField["Bytes | None"]()
+    """(H, W, 3) uint8: the colour image, with the lens's distortion removed."""
     stamp_ns = _LazyField["int | None"]()
+    """The frame's stamp, in nanoseconds."""
     depth = _LazyField[Floats]()
-    """float32 metres along z. NaN is unknown, +inf nothing in range, -inf too close."""
+    """(H, W) float32 metres along z. NaN is unknown, +inf nothing in range, -inf too close."""
     measured = _LazyField[Mask]()
-    """Which pixels came from the sensor."""
+    """(H, W) bool, true where the depth came from the sensor."""
     sigma = _LazyField["Floats | None"]()
-    """Standard deviation of log depth."""
+    """(H, W) float32: the standard deviation of log depth. 0.1 means an error of about 10%."""
     problem = _LazyField["Problem | None"]()
-    """Why the frame could not be judged."""
+    """A `Problem` that says why the frame has no depth, or None."""
     warning = _LazyField["str | None"]()
-    """Why a backend did less than usual with a frame that it could judge."""
+    """Text that says why the backend did less than usual with this frame, or None."""
     normals = _LazyField["Floats | None"]()
     """(H, W, 3) unit vectors in the optical frame, facing the camera."""
     boundaries = _LazyField["Floats | None"]()
-    """The chance that a pixel lies on an occlusion boundary."""
+    """(H, W) float32: the chance that a pixel lies where one surface hides another."""
     labels = _LazyField["Bytes | None"]()
-    """NYU's classes, 1 to 40."""
+    """(H, W) uint8: NYU's classes, 1 to 40. `depth_perception.classes.NAMES` names them."""
     relative = _LazyField["Floats | None"]()
-    """Depth up to an unknown scale, from a backend that cannot give metres."""
+    """(H, W) float32 depth up to an unknown scale, from a backend that cannot give metres."""
     network_maps = _LazyField[Any]()
     """The colour network's own small maps, for later stages: it runs once a frame."""
 
@@ -192,7 +203,7 @@ class Estimate:
         return changed
 
     def guessed(self, **fields: object) -> Estimate:
-        """`updated`, by a stage that measures nothing."""
+        """Like `updated`, but no pixel counts as measured. A stage that sees only colour uses it."""
         return self.updated(measured=Lazy(lambda: np.zeros(self.camera.shape, bool)), **fields)
 
     def refused(self, problem: str) -> Estimate:
@@ -202,7 +213,7 @@ class Estimate:
 
     @property
     def confidence(self) -> Floats:
-        """The chance that the error is under 10%: from `sigma`, else 1 where measured."""
+        """(H, W) float32: the chance that the error is under 10%. With no `sigma`, 1 where measured."""
         if self._confidence is None:
             if self.sigma is None:
                 self._confidence = self.measured.astype(np.float32)

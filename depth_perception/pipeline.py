@@ -32,17 +32,22 @@ _LONGEST_GAP_NS = 2 * 10**9
 
 
 class Pipeline:
-    """Runs a backend over one camera's frames, in order, and owns all that is kept between them.
+    """Runs a backend over one camera's frames, in order, and holds all state between them.
 
     Args:
         backend: From `load_backend`. It may be replaced between frames, and tracks go on.
-        config: The settings. Or give them as keywords: `**{"cloud.decimation": 1}`.
-        lookup: Answers for TF where `base_frame` is set. `lookup(target, source, stamp_ns)` gives
-            the (4, 4) target_from_source in metres, or raises `TransformError`.
+        config: The settings, as a `depth_perception.config.PipelineConfig`.
+        lookup: A function that stands in for TF when `base_frame` is set. For each frame it is called
+            as `lookup(base_frame, frame.frame_id, stamp_ns)`, and returns the (4, 4) matrix that takes
+            points from the optical frame into the base frame, in metres. If it raises
+            `depth_perception.errors.TransformError`, that frame stops the robot.
         outputs: Any of "depth", "navigation" and "objects". What is left out costs nothing.
-        clock: For a live camera: nanoseconds now on the stamps' clock, such as `time.time_ns`.
-            Without it the frames are taken to be recorded, and none is late.
-        freeze_detector: The one of the pipeline that this one replaces, on the same camera.
+        clock: For a live camera, a function that returns the present time in nanoseconds on the
+            stamps' clock, such as `time.time_ns`. Without it no frame counts as late.
+        freeze_detector: Share one `FreezeDetector` with the pipeline that this one replaces, so that
+            new settings do not hide a frozen camera.
+        options: The settings as keywords, in place of `config`. They have the names of the node's
+            parameters: `camera_height=0.3`, or `**{"cloud.decimation": 1}`.
 
     Example:
         >>> pipeline = Pipeline(load_backend("mono"), camera_height=0.3, clock=time.time_ns)
@@ -134,7 +139,7 @@ class Pipeline:
         return self._freeze_detector.update(frame, frame.stamp_ns / 1e9) if frame.stamp_ns else 0.0
 
     def add_detections(self, result: Result, detections: Sequence[Detection]) -> Result:
-        """The objects step alone, for boxes that come after their frame's result.
+        """Add objects to a result, for boxes that arrive after their frame was processed.
 
         Call it in frame order, on a pipeline whose `outputs` leave out "objects".
         """

@@ -4,7 +4,7 @@ import enum
 
 
 class Cause(enum.Enum):
-    """What a program can act on, where the wording of a `Problem` may change."""
+    """The kind of a `Problem`. Programs should test this, since a problem's wording may change."""
 
     BAD_IMAGE = "bad_image"
     """The image is missing, dark, washed out, blank or noise."""
@@ -31,7 +31,7 @@ class Cause(enum.Enum):
 
 
 class Problem(str):
-    """A sentence for people, which names the remedy, with a `cause` for programs."""
+    """A string that says what is wrong and how to mend it. Its `cause` is a `Cause`, for programs."""
 
     cause: Cause
 

@@ -40,7 +40,7 @@ class Result:
         estimate: Depth in metres, after its scale is corrected and it is filtered over time.
         config: The settings that it was made with.
         is_monocular: Whether the depth is estimated from colour alone.
-        scale: The correction of monocular depth.
+        scale: The `Scale` by which depth from colour was corrected.
         robot: (H, W) bool, true where the camera sees the robot itself.
         stream_problem: Why the frame may not show the present: it is late, or a repeat.
     """
@@ -59,7 +59,8 @@ class Result:
     def points(self) -> Array:
         """An organised cloud of every `cloud.decimation`th pixel, in metres in the optical frame.
 
-        It is an (h, w) structured array of x, y, z, rgb and, from a depth sensor, measured.
+        It is an (h, w) structured array with the float32 fields x, y, z, rgb (packed, as in PCL) and,
+        from a depth sensor, measured.
         """
         estimate, cloud = self.estimate, self.config.cloud
         rgb = estimate.rgb

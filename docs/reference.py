@@ -12,43 +12,50 @@ from depth_perception.utils.options import Option, describe
 PAGE = Path(__file__).with_suffix(".md")
 
 _INPUTS = """\
-| topic | type | |
+| topic | type | meaning |
 |---|---|---|
-| `image`, `camera_info` | Image or CompressedImage; CameraInfo | The colour camera. |
-| `depth`, `depth_camera_info` | Image or CompressedImage; CameraInfo | For RGB-D backends. |
-| `distrust` | Image | Not zero where depth is to be replaced. The last one applies; it may be latched. |
-| `anchor/scan`, `anchor/points` | LaserScan; PointCloud2 | Ranges that anchor a monocular scale. |
+| `image` | Image or CompressedImage | The colour image. |
+| `camera_info` | CameraInfo | The colour camera's intrinsics. |
+| `depth` | Image or CompressedImage | A sensor's depth, for the backends that use it. |
+| `depth_camera_info` | CameraInfo | The depth camera's intrinsics. |
+| `distrust` | Image | A mask, not zero where the sensor's depth is to be replaced. It may be latched. |
+| `anchor/scan` | LaserScan | Ranges that correct the [scale](nav2.md#scale) of depth from colour. |
+| `anchor/points` | PointCloud2 | The same, as points. |
 | `detections` | Detection2DArray | Boxes in `image`, with its stamp, if `objects.source` is `topic`. |
 """
 _QOS = """\
-Outputs are reliable with a history of two, which matches both kinds of subscriber. Inputs are
-reliable, and turn best-effort while any publisher is. Override either with the usual parameters,
+The outputs are reliable with a history of two, so both reliable and best-effort subscribers receive them.
+The node subscribes as reliable, and switches to best-effort while any publisher of that topic is
+best-effort. You can override either with the usual parameters,
 such as `qos_overrides./image.subscription.reliability: best_effort`.
 """
 _FUSION = """\
-Its name is `fusion`, and it has these in place of the outputs above. Diagnostics count `frames_fused` and
-`frames_skipped`. A change that would discard the map is refused until `~/reset`.
+This node is named `fusion`. It has one topic and two services in place of the outputs above, and its
+diagnostics count `frames_fused` and `frames_skipped`. A change of parameters that would discard the map is
+refused until you call `~/reset`.
 
-| name | type | |
+| name | type | meaning |
 |---|---|---|
-| `~/map` | PointCloud2 | Coloured and latched; thinned to 500,000 points at most. |
+| `~/map` | PointCloud2 | The coloured map, latched and thinned to 500,000 points at most. |
 | `~/save` | Trigger | Writes the mesh to `map.file`, and answers with the path. |
 | `~/reset` | Trigger | Empties the map. |
 """
 _DIAGNOSTICS = """\
-`/diagnostics` has one status a node, each second and whenever a fault comes or goes.
+Each node publishes its status on `/diagnostics` every second, and whenever a fault comes or goes.
 
-| key | |
+| key | meaning |
 |---|---|
-| `rate_hz`, `input_rate_hz` | Results and input frames, over the last two seconds. |
-| `latency_ms`, `latency_p95_ms` | From the image's stamp to publishing. |
+| `rate_hz`, `input_rate_hz` | The rates of results and of input frames, over the last two seconds. |
+| `latency_ms`, `latency_p95_ms` | The time from the image's stamp to publishing, and its 95th percentile. |
 | `backend`, `device` | What runs, and where. |
-| `patches` | The size at which the colour network sees the image. |
-| `frames_received`, `frames_published` | Since the start. |
-| `frames_dropped` | Passed over for a newer frame. |
-| `frames_lost` | Sent by the camera, and never received. |
+| `patches` | The [size](backends.md#patches) at which the colour network sees the image. |
+| `frames_received`, `frames_published` | Counts since the node started. |
+| `frames_dropped` | Frames that were skipped because a newer one had arrived. |
+| `frames_lost` | Frames that the camera sent and the node never received. |
 | `safety` | What the guard says: `go`, or `stop` and its [cause](nav2.md#go-or-stop). |
-| `scale`, `scale_anchor`, `floor` | The scale correction, its source and age, and the camera's height. |
+| `scale` | The factor by which depth from colour is corrected. |
+| `scale_anchor` | Where that correction came from, and its age. |
+| `floor` | The camera's height above the floor. |
 """
 
 
@@ -67,26 +74,30 @@ def page() -> str:
 {_INPUTS}
 ## Published
 
-Every output has its input's stamp, except [the guard's own stops](nav2.md#the-guard). Images and
-clouds are in the optical frame; `~/scan` and `~/nearest` are in `<optical frame>_level`. An output
-with no subscriber is not computed.
+`~` stands for the node's name, `/depth_perception` by default. Every output has its input's stamp, except
+[the guard's own stop messages](nav2.md#the-guard). Images and clouds are in the camera's optical frame, and
+`~/scan` and `~/nearest` are in its [level frame](architecture.md#coordinate-frames). An output with no
+subscriber is not computed.
 
-| topic | type | |
+| topic | type | meaning |
 |---|---|---|
 {outputs}
 {_QOS}
 {_DIAGNOSTICS}
 ## Parameters
 
-Give them as launch arguments (`cloud.max_range:=5`), or in a copy of `config/mono.yaml` as
-`params_file:=`; arguments win. `--show-args` lists the others, such as topics, `namespace` and `rviz`.
-All can be changed while the node runs; a refused value leaves the old one in force. Where `run`
-has the same setting, it is spelt `--cloud-max-range`.
+Give parameters as launch arguments (`cloud.max_range:=5`), or in a copy of `config/mono.yaml` that you pass
+as `params_file:=`. A launch argument overrides the file. `ros2 launch --show-args` lists the other launch
+arguments, such as the topics, `namespace` and `rviz`.
+
+Every parameter can be changed while the node runs. If a value is refused, the old one stays in force. On the
+command line, the same settings are spelt like `--cloud-max-range`.
 
 {_table(common)}
 ### Backends
 
-On the command line these are `--set complete.grid_width=160`; in Python, keywords of `load_backend`.
+On the command line, give these as `--set complete.grid_width=160`. In Python they are keywords of
+`load_backend`.
 
 {_table(scoped)}
 ### realsense_node
@@ -99,9 +110,9 @@ On the command line these are `--set complete.grid_width=160`; in Python, keywor
 
 
 def _table(options: Iterable[Option]) -> str:
-    rows = ["| name | default | values | |\n|---|---|---|---|\n"]
+    rows = ["| name | default | values | meaning |\n|---|---|---|---|\n"]
     for spec in options:
-        allowed = ", ".join(spec.choices) or (
+        allowed = ", ".join(filter(None, spec.choices)) or (
             "{:g} to {:g}".format(*spec.bounds) if spec.bounds else ""
         )
         default = str(spec.default).lower() if isinstance(spec.default, bool) else spec.default

@@ -15,7 +15,7 @@ from depth_perception.utils.options import option
 
 @dataclass(frozen=True)
 class StageOptions(RuntimeConfig):
-    """A stage adds its own options to these."""
+    """The options that every stage has: `device`, `runtime` and `threads`. Subclass it to add more."""
 
     SCOPES: ClassVar[dict[str, str]] = {}
     """Options that go by another stage's name, because the two share them."""
@@ -30,16 +30,17 @@ class StageOptions(RuntimeConfig):
 
 
 class Stage(abc.ABC):
-    """One link of a chain. Register a subclass in the `depth_perception.backends` entry points."""
+    """One step of a backend. Register a subclass in the `depth_perception.backends` entry points."""
 
     Options: ClassVar[type[StageOptions]] = StageOptions
+    """The dataclass of its options. Their values are in `self.options`."""
     uses_depth: ClassVar[bool] = False
     """Whether it works on a sensor's depth. If not, it estimates from colour, and stands first."""
     device_description = "the CPU"
     """Where it runs, for the log."""
 
     patches: int | None = None
-    """The size at which its network sees the image."""
+    """How many patches its network cuts the image into; None for a stage without such a network."""
     patch_choices: tuple[int, ...] = ()
     """The sizes that a node may choose among, ascending; empty if the size is fixed."""
 
@@ -52,11 +53,11 @@ class Stage(abc.ABC):
 
     @abc.abstractmethod
     def __call__(self, frame: Frame, before: Estimate) -> Estimate:
-        """`before.updated(...)` with the fields this stage computes. `frame` is rectified."""
+        """Return `before.updated(...)` with the fields this stage computes. `frame` is rectified."""
 
 
 class Backend:
-    """What `load_backend` returns."""
+    """What `load_backend` returns. Call it with a `Frame`. It keeps nothing between frames."""
 
     def __init__(self, name: str, stages: Sequence[Stage]) -> None:
         self.name = name
@@ -64,10 +65,12 @@ class Backend:
 
     @property
     def uses_depth(self) -> bool:
+        """Whether its frames must have a sensor's depth."""
         return any(stage.uses_depth for stage in self.stages)
 
     @property
     def device_description(self) -> str:
+        """Where it runs, in words."""
         devices = dict.fromkeys(
             stage.device_description
             for stage in self.stages
@@ -77,7 +80,7 @@ class Backend:
 
     @property
     def patches(self) -> int | None:
-        """The size at which the colour network sees the image; None if there is none."""
+        """How many patches the colour network cuts the image into; None if there is no such network."""
         return next((stage.patches for stage in self.stages if stage.patches), None)
 
     @property
@@ -86,13 +89,14 @@ class Backend:
         return next((stage.patch_choices for stage in self.stages if stage.patches), ())
 
     def with_patches(self, patches: int) -> "Backend":
-        """A copy at another size. It shares the loaded models."""
+        """A copy that runs at this number of patches. It shares the loaded models."""
         first = next(stage for stage in self.stages if stage.patches)
         # A later stage uses the first one's pass of the network.
         stages = [each.with_patches(patches) if each is first else each for each in self.stages]
         return Backend(self.name, stages)
 
     def __call__(self, frame: Frame) -> Estimate:
+        """Remove the lens's distortion from the frame, and run each stage on it in turn."""
         if not self.uses_depth and frame.rgb is None:
             raise InputError(f"backend {self.name} needs a colour image, and the frame has none")
         if self.uses_depth and frame.depth is None:

@@ -24,8 +24,8 @@ _SHARED = {spec.name for spec in describe(StageOptions)}
 def load_backend(name: str = "mono", **options: object) -> Backend:
     """Load a backend, or a chain such as `ddrnet,complete`.
 
-    `device`, `runtime` and `threads` go to every stage. Any other option goes to the one stage that has it,
-    or is scoped: `**{"complete.weights": path}`.
+    The options `device`, `runtime` and `threads` go to every stage. Any other, such as `patches=63`, goes
+    to the one stage that has it. If several have it, name the stage: `**{"complete.weights": path}`.
     """
     classes = _stage_classes(name)
     known = [spec.name for spec in stage_options(name)]

@@ -25,10 +25,10 @@ class Camera:
     Attributes:
         width: Columns of its image.
         height: Rows of its image.
-        fx: The focal length across, in pixels.
-        fy: The focal length down, in pixels.
+        fx: The horizontal focal length, in pixels.
+        fy: The vertical focal length, in pixels.
         cx: The principal point's column. The first pixel's centre is 0.
-        cy: Its row.
+        cy: The principal point's row.
         distortion_model: "plumb_bob", "rational_polynomial" or "equidistant".
         distortion: The model's coefficients, in the order of ROS and OpenCV; none for a pinhole.
     """
@@ -98,10 +98,12 @@ class Camera:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """(height, width), as NumPy orders them."""
         return self.height, self.width
 
     @property
     def matrix(self) -> Floats:
+        """The (3, 3) camera matrix K."""
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
     @property
@@ -110,7 +112,7 @@ class Camera:
 
     @property
     def hfov_deg(self) -> float:
-        """Horizontal field of view of the pinhole part."""
+        """The horizontal field of view in degrees, ignoring distortion."""
         left, right = self.cx + 0.5, self.width - 0.5 - self.cx
         return math.degrees(math.atan(left / self.fx) + math.atan(right / self.fx))
 
@@ -156,7 +158,7 @@ class Camera:
         )
 
     def reduced_to(self, longest_side: int) -> Camera:
-        """Resized in proportion, if it is larger than that."""
+        """The camera scaled down so that neither side has more pixels than `longest_side`."""
         scale = min(longest_side / max(self.shape), 1)
         return self.resized(max(round(self.width * scale), 1), max(round(self.height * scale), 1))
 
@@ -186,7 +188,7 @@ class Camera:
         return abs(width / self.width * self.height - height) <= 1 + 0.005 * height
 
     def fitted_to(self, width: int, height: int) -> Camera:
-        """This calibration applied to an image that may have been scaled since."""
+        """Like `resized`, but it raises `CalibrationError` for another aspect ratio."""
         if (height, width) == self.shape:
             return self
         # Another aspect ratio may be a crop or a squeeze, and the two give different metres.

@@ -20,13 +20,16 @@ from depth_perception.utils.arrays import Floats
 
 @dataclass(frozen=True)
 class NavigationOutputs:
-    """Each output is computed when first read. Clouds are (N, 3) float32 metres in the optical
-    frame: x right, y down, z forward.
+    """`Result.surroundings`: what a navigation stack needs. Each output is computed when first read.
+
+    The clouds are (N, 3) float32 metres in the camera's optical frame: x right, y down, z forward.
+    To get x forward, y left and z up from the floor, transform them by `ground.floor_from_optical`.
 
     Attributes:
         safety: The decision that `guard` and `nearest` pass on.
         ground: The camera's pose over the floor, or None where that is unknown.
-        detected: None for a frame that shows nothing of the present. It neither marks nor clears.
+        detected: The classified rays behind the outputs. It is None for a frame that cannot be used,
+            such as a dark or a late one, which then neither marks nor clears.
     """
 
     safety: SafetyState
@@ -37,7 +40,7 @@ class NavigationOutputs:
 
     @cached_property
     def obstacles(self) -> Floats:
-        """Points that mark a costmap: one for each occupied voxel, and the edges of drops."""
+        """(N, 3) points in the optical frame that mark a costmap: occupied voxels, and edges of drops."""
         if self.detected is None or self.ground is None:
             return _no_points()
         points = obstacle_points(self.detected.classification, self.config.obstacles.voxel_size)
@@ -47,7 +50,7 @@ class NavigationOutputs:
 
     @cached_property
     def clearing(self) -> Floats:
-        """Points that clear a costmap: the far ends of rays through free space."""
+        """(N, 3) points in the optical frame that clear a costmap: the far ends of free rays."""
         if self.detected is None:
             return _no_points()
         return clearing_points(self.detected.classification, self.detected.drop_ranges)
@@ -66,7 +69,10 @@ class NavigationOutputs:
 
     @cached_property
     def guard(self) -> Floats:
-        """Points for the collision monitor: on each obstacle, and across the way when blind."""
+        """(N, 3) points in the optical frame for the collision monitor.
+
+        They stand on each obstacle, and across the corridor too if `safety.is_blind`.
+        """
         marks = _no_points()
         if self.detected is not None and self.ground is not None:
             marks = guard.posts(self.detected.positions, self.ground)

@@ -22,12 +22,12 @@ _CLOCK_REMEDY = (
 class SafetyState:
     """Whether the robot may drive into the corridor ahead of the camera, and if not, why.
 
-    It is true for go, so `if result.safety:` reads as it should.
+    As a bool it is true for go, so you can write `if result.safety:`.
 
     Attributes:
         problem: Why the robot must stop, or None.
-        clear_distance_m: How far ahead of the camera the corridor holds no obstacle, from
-            `obstacles.min_range` to `obstacles.max_range`. It is the least where nothing is known.
+        clear_distance_m: Metres from the camera to the first obstacle in the corridor. It is
+            `obstacles.max_range` if there is none, and `obstacles.min_range` if `is_blind`.
     """
 
     problem: Problem | None
@@ -38,19 +38,22 @@ class SafetyState:
 
     @property
     def go(self) -> bool:
+        """Whether the robot may drive on."""
         return self.problem is None
 
     @property
     def stop(self) -> bool:
+        """The opposite of `go`."""
         return not self.go
 
     @property
     def cause(self) -> Cause | None:
+        """The kind of `problem`, or None for go."""
         return None if self.problem is None else self.problem.cause
 
     @property
     def is_blind(self) -> bool:
-        """Whether the stop is for want of knowledge, and not for an obstacle that is seen."""
+        """Whether the robot stops because the way is unknown, and not for an obstacle that it sees."""
         return self.cause not in (None, Cause.OBSTACLE)
 
 

@@ -35,7 +35,7 @@ class Scan:
         angle_min: The first beam's bearing, radians.
         angle_increment: Radians from one beam to the next.
         range_min: The least range that can be reported, metres.
-        range_max: How far a free beam is free, metres.
+        range_max: The distance up to which a beam of +inf is known to be free, metres.
     """
 
     ranges: Floats
@@ -46,6 +46,7 @@ class Scan:
 
     @property
     def angles(self) -> Floats:
+        """(B,) radians: the bearing of each of the B beams."""
         return self.angle_min + self.angle_increment * np.arange(len(self.ranges))
 
 

@@ -13,21 +13,31 @@ Triple = tuple[float, float, float]
 
 @dataclass(frozen=True)
 class FoundObject:
-    """Metres are in the optical frame. They are None, with a `problem`, where depth cannot say."""
+    """One of `Result.objects`. Positions are in the optical frame: x right, y down, z forward.
+
+    Attributes:
+        label: The name of its class.
+        box: Left, top, right and bottom, in pixels of the rectified image.
+        score: How sure the network or the detector is of the class, from 0 to 1.
+        distance_m: The median depth of its pixels, in metres along z.
+        distance_sigma_m: The standard deviation of that distance, in metres.
+        centre_m: x, y and z of the centre of a 3D box around its visible side, in metres.
+        size_m: That box's size along x, y and z, in metres.
+        track_id: A number that stays with the object from frame to frame.
+        closing_speed_mps: Metres a second, positive when it comes nearer. It is None until the object
+            has been tracked for a moment.
+        problem: Why the object has no depth, or None. With a problem, its distances are None.
+    """
 
     label: str
     box: Box
-    """Left, top, right and bottom, in pixels of the rectified image."""
     score: float
     distance_m: float | None = None
-    """The median depth of its pixels, along z."""
     distance_sigma_m: float | None = None
     centre_m: Triple | None = None
     size_m: Triple | None = None
-    """With `centre_m`, a box along the optical axes around the side that is seen."""
     track_id: int | None = None
     closing_speed_mps: float | None = None
-    """Positive when it comes nearer; None until it has been tracked for a moment."""
     problem: Problem | None = None
 
     @classmethod

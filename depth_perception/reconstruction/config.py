@@ -15,12 +15,14 @@ class FusionConfig:
     max_depth: float = option(4.0, "Depth further than this is left out, metres.", (0.1, 100.0))
     min_confidence: float = option(
         0.0,
-        "Guessed depth of less confidence is left out; 0 takes 0.9 beside a sensor, and 0.3 from "
-        "colour alone.",
+        "Estimated depth with a lower confidence is left out. 0 means 0.9 for a sensor's filled holes, "
+        "and 0.3 for depth from colour alone.",
         (0.0, 1.0),
     )
     min_views: int = option(
-        2, "Frames that must have seen a surface, once the map has 25 times as many.", (1, 1000)
+        2,
+        "A surface is kept if this many frames saw it, once the map has 25 times as many frames.",
+        (1, 1000),
     )
     max_memory: float = option(
         0.0, "Gigabytes that the map may take; 0 is half of the machine's.", (0.0, 10000.0)

@@ -58,7 +58,7 @@ def option(
     bounds: tuple[float, float] | None = None,
     choices: tuple[str, ...] = (),
 ) -> Value:
-    """A dataclass field that is a described setting. A field with no default is a nested group."""
+    """A dataclass field that is a setting, with its help text and its allowed range or choices."""
     spec = Option("", default, description, bounds, choices)
     return dataclasses.field(default=default, metadata={"option": spec})
 

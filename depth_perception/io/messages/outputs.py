@@ -79,7 +79,7 @@ OUTPUTS = (
     Output(
         "points",
         POINT_CLOUD,
-        "Organised and coloured, without flying pixels.",
+        "An organised, coloured cloud, without the stray points between an edge and its background.",
         lambda result: cloud_message(_header(result), result.points),
     ),
     Output(
@@ -116,10 +116,10 @@ OUTPUTS = (
         lambda result: scan_message(_level_header(result), result.scan),
         OutputGroup.NAVIGATION,
     ),
+    _navigation_cloud("obstacles", "Obstacles and the edges of drops, for marking a costmap."),
     _navigation_cloud(
-        "obstacles", "For marking: no floor, ceiling or speckles, and the edges of drops."
+        "clearing", "The ends of rays that are known to be free, for clearing a costmap."
     ),
-    _navigation_cloud("clearing", "For clearing: the ends of rays that are known to be free."),
     Output(
         "objects",
         DETECTIONS_3D,

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from depth_perception import Camera
+from depth_perception.backends.mono.sharpening import sharpen_along_boundaries
 from depth_perception.backends.mono.upsampling import Grid, upsample_depth
 from depth_perception.geometry.poses import interpolate_poses, matrix_to_quaternion, pose_matrix
 from depth_perception.geometry.registration import register_depth
@@ -38,7 +39,7 @@ def test_upsampling_puts_the_jump_on_the_colour_edge_and_does_not_blend(edge):
     small = np.full((24, 32), 3, np.float32)
     small[:, :15], small[:, 15], small[:, 16] = 1, 1.7, 2.3
     colours = cv2.resize(rgb, (32, 24), interpolation=cv2.INTER_AREA)
-    depth = upsample_depth(small, np.ones_like(small), colours, rgb, Grid(160, 120, 5, 5))
+    depth = upsample_depth(small, np.ones_like(small), colours, rgb, Grid(160, 120, 5, 5), 1.04)
     np.testing.assert_allclose(depth, np.where(rgb[..., 0] < 100, 1, 3), atol=1e-4)
 
 
@@ -46,7 +47,7 @@ def test_upsampling_does_not_print_texture_onto_a_surface():
     rgb = np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8)
     small = plane((0, -0.7, -0.7), 1, CAMERA.resized(32, 24))
     depth = upsample_depth(
-        small, np.zeros_like(small), rgb[::5, ::5].copy(), rgb, Grid(160, 120, 5, 5)
+        small, np.zeros_like(small), rgb[::5, ::5].copy(), rgb, Grid(160, 120, 5, 5), 1.04
     )
     np.testing.assert_allclose(depth[3:-3], plane((0, -0.7, -0.7), 1)[3:-3], rtol=2e-3)
 
@@ -68,3 +69,12 @@ def test_quaternions_round_trip_and_blend():
         matrix_to_quaternion(half_way), [0, 0, np.sin(np.pi / 8), np.cos(np.pi / 8)], atol=1e-12
     )
     assert half_way[0, 3] == 1
+
+
+def test_sharpening_narrows_an_edge_at_a_boundary_and_leaves_the_rest():
+    x = np.arange(40, dtype=np.float32)
+    ramp = np.tile(np.clip((x - 16.5) / 6, 0, 1), (12, 1))
+    ridge = np.tile(np.exp(-0.5 * (x - 19.5) ** 2), (12, 1))
+    sharp = sharpen_along_boundaries(ramp, ridge)
+    np.testing.assert_allclose(sharp[1:-1], np.tile(x > 19.5, (10, 1)), atol=0.06)
+    np.testing.assert_array_equal(sharpen_along_boundaries(ramp, 0 * ridge), ramp)

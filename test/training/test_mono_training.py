@@ -89,7 +89,10 @@ def test_torch_loads_the_shipped_file_back(mono, photo):
         log_depth = network(
             image, torch.from_numpy(patch_rays(view.padded, network.patch))[None]
         ).log_depth
-    assert np.abs(log_depth[0, 0].numpy() - mono(photo).network_maps.log_depth).mean() < 0.03
+    assert (
+        np.abs(log_depth[0, 0].numpy() - mono(photo).network_maps.outputs["log_depth"]).mean()
+        < 0.03
+    )
 
 
 def test_a_later_format_is_refused(tmp_path):

@@ -68,9 +68,9 @@ class Complete(Mono):
 
         if is_empty:
             depth = np.where(
-                np.isnan(before.depth), maps.enlarged_depth(maps.log_depth), before.depth
+                np.isnan(before.depth), maps.upsampled_depth(maps.log_depth), before.depth
             )
-            sigma = Lazy(lambda: maps.enlarged(maps.sigma))
+            sigma = Lazy(lambda: maps.upsampled(maps.sigma))
             before = before.updated(
                 warning="the sensor measures nothing: this depth is a guess from colour"
             )

@@ -52,4 +52,4 @@ class ExternalModelStage(Stage):
         maps = run_network(self._mono, frame.rgb, frame.camera)
         if isinstance(maps, Problem):
             return None
-        return inverse_to_depth(self.predict(frame), maps.enlarged(np.exp(maps.log_depth)))
+        return inverse_to_depth(self.predict(frame), maps.upsampled(np.exp(maps.log_depth)))

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from depth_perception.backends.image_quality import image_quality_problem
+from depth_perception.backends.mono.sharpening import sharpen_along_boundaries
 from depth_perception.backends.mono.upsampling import Grid, upsample_depth
 from depth_perception.camera import Camera
 from depth_perception.camera.view import PATCH, NetworkView, patch_rays
@@ -16,6 +17,8 @@ from depth_perception.inference.model import Model
 from depth_perception.problems import Cause, Problem
 from depth_perception.utils.arrays import Array, Bytes, Floats, kernel
 
+# The ratio of neighbouring depths that makes a boundary a depth edge; finer cells differ less.
+_STEP_OF_CELLS, _STEP_OF_PIXELS = 1.04, 1.02
 _OUTDOORS = Problem(
     Cause.UNFAMILIAR_SCENE,
     "the scene looks outdoors, and this model is too unsure of its scale there: use a depth sensor, "
@@ -33,9 +36,16 @@ class NetworkMaps:
     seen: Bytes
     outputs: dict[str, Array]
 
-    @property
+    @cached_property
     def log_depth(self) -> Floats:
-        return self.outputs["log_depth"][0, 0]
+        cells = self.outputs["log_depth"][0, 0]
+        return (
+            sharpen_along_boundaries(cells, self.boundaries) if self._has_cell_per_pixel else cells
+        )
+
+    @property
+    def _has_cell_per_pixel(self) -> bool:
+        return self.outputs["log_depth"].shape[2:] == self.view.padded.shape
 
     @property
     def problem(self) -> Problem | None:
@@ -79,14 +89,15 @@ class NetworkMaps:
             self.camera.height / content.height * padded.height / cells.shape[0],
         )
 
-    def enlarged(self, cells: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
+    def upsampled(self, cells: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
         return self.grid(cells).upsample(cells, interpolation)
 
-    def enlarged_depth(self, log_depth: Floats) -> Floats:
+    def upsampled_depth(self, log_depth: Floats) -> Floats:
         """Metres from a map of log depth, with its jumps on the image's edges."""
         colours: Array = cv2.resize(self.seen, log_depth.shape[::-1])
+        step = _STEP_OF_PIXELS if self._has_cell_per_pixel else _STEP_OF_CELLS
         return upsample_depth(
-            np.exp(log_depth), self.boundaries, colours, self.rgb, self.grid(log_depth)
+            np.exp(log_depth), self.boundaries, colours, self.rgb, self.grid(log_depth), step
         )
 
     def companion_fields(self) -> dict[str, object]:
@@ -95,9 +106,9 @@ class NetworkMaps:
             return {}
         return {
             "network_maps": self,
-            "normals": Lazy(lambda: unit_vectors(self.enlarged(self.normals))),
-            "boundaries": Lazy(lambda: self.enlarged(self.boundaries)),
-            "labels": Lazy(lambda: self.enlarged(self.labels, cv2.INTER_NEAREST)),
+            "normals": Lazy(lambda: unit_vectors(self.upsampled(self.normals))),
+            "boundaries": Lazy(lambda: self.upsampled(self.boundaries)),
+            "labels": Lazy(lambda: self.upsampled(self.labels, cv2.INTER_NEAREST)),
         }
 
 

@@ -31,8 +31,8 @@ class ColourStage(TrainedStage):
             shared = maps.companion_fields().get("network_maps")
             return before.refused(maps.problem).updated(network_maps=shared)
         return before.guessed(
-            depth=maps.enlarged_depth(maps.log_depth),
-            sigma=Lazy(lambda: maps.enlarged(maps.sigma)),
+            depth=maps.upsampled_depth(maps.log_depth),
+            sigma=Lazy(lambda: maps.upsampled(maps.sigma)),
             **maps.companion_fields(),
         )
 

@@ -7,9 +7,8 @@ import numpy as np
 
 from depth_perception.utils.arrays import Array, Bytes, Floats, bare_kernel, kernel
 
-# The ratio of neighbouring depths that is a depth edge: anywhere, and where the network gives a
-# boundary this chance.
-_STEP_ANYWHERE, _STEP_AT_BOUNDARY, _BOUNDARY_CHANCE = 1.15, 1.04, 0.2
+# The ratio of neighbouring depths that is a depth edge anywhere, and the chance that makes a boundary.
+_STEP_ANYWHERE, _BOUNDARY_CHANCE = 1.15, 0.2
 _REACH = 2
 # Colour helps to place an edge, with this weight against depth. The sides' squared RGB distance
 # must outweigh this much, plus this many times their own variance.
@@ -43,15 +42,28 @@ class Grid:
 
 
 def upsample_depth(
-    depth: Floats, boundaries: Floats, colours: Bytes, rgb: Bytes, grid: Grid
+    depth: Floats,
+    boundaries: Floats,
+    colours: Bytes,
+    rgb: Bytes,
+    grid: Grid,
+    step_at_boundary: float,
 ) -> Floats:
     """hxw metres to HxW: smooth on surfaces, and one side or the other at a depth jump.
 
-    `boundaries` (chances) and `colours` are hxw like `depth`; `rgb` is the HxWx3 image.
+    `boundaries` (chances) and `colours` are hxw like `depth`; `rgb` is the HxWx3 image. At a
+    boundary, neighbouring depths in the ratio `step_at_boundary` are a jump.
     """
     large = grid.upsample(depth)
     _sharpen_jumps(
-        large, depth, boundaries, colours, rgb, grid.pixels_per_column, grid.pixels_per_row
+        large,
+        depth,
+        boundaries,
+        colours,
+        rgb,
+        grid.pixels_per_column,
+        grid.pixels_per_row,
+        step_at_boundary,
     )
     return large
 
@@ -65,6 +77,7 @@ def _sharpen_jumps(
     rgb: Bytes,
     pixels_per_column: float,
     pixels_per_row: float,
+    step_at_boundary: float,
 ) -> None:
     """Between each four cells that span a jump, move every pixel to the near or the far side."""
     rows, columns = depth.shape
@@ -77,7 +90,7 @@ def _sharpen_jumps(
             a, b = depth[row, column], depth[row, column + 1]
             c, d = depth[row + 1, column], depth[row + 1, column + 1]
             step = max(a, b, c, d) / min(a, b, c, d)
-            if step < _STEP_AT_BOUNDARY:
+            if step < step_at_boundary:
                 continue
             chance = max(
                 boundaries[row, column],

@@ -42,7 +42,7 @@ def _accuracy(data: Path, patches: int) -> Iterator[Figure]:
         delta1[name] = found["delta1"]
         yield Figure(f"{name}: delta1", found["delta1"], at_least=least.get(name))
         if name == "nyu":
-            yield Figure("nyu: RMSE", found["rmse"], "m")
+            yield Figure("nyu: RMSE", found["rmse"], "m", at_most=0.45 if patches == 192 else None)
             yield Figure("nyu: AbsRel", found["abs_rel"])
     mean = float(np.mean([delta1[name] for name in OTHER_CAMERAS]))
     yield Figure("other cameras: mean delta1", mean, at_least=least.get("other cameras"))

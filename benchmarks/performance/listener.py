@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
@@ -20,7 +21,8 @@ from depth_perception.ros.process import ros_process
 from depth_perception.ros.tools.children import cli_command, node_command, running
 
 START_TIMEOUT_S = 120
-_SETTLE_S = 2
+_SETTLE_S = 15
+"""Long enough for a node to choose its size."""
 _QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
@@ -29,6 +31,8 @@ class Listener:
         self.node, self._executor = Node("listener"), SingleThreadedExecutor()
         self._executor.add_node(self.node)
         self.latencies: dict[str, dict[int, float]] = {}
+        self.diagnostics: dict[str, str] = {}
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_diagnostics, 5)
         for topic in topics:
             self.subscribe(topic)
 
@@ -42,6 +46,9 @@ class Listener:
             lambda message: _note(message, heard),
             5,
         )
+
+    def _note_diagnostics(self, message: Any) -> None:
+        self.diagnostics = {each.key: each.value for each in message.status[0].values}
 
     def listen(self, seconds: float, until: str = "") -> None:
         """For so long, or until something comes on that topic."""

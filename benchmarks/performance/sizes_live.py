@@ -50,6 +50,8 @@ def _backend_times(
     backend = load_backend(name, **options, threads=1)
     kind, flags = ("rgbd", ()) if backend.uses_depth else ("mono", ("--no-depth",))
     times: dict[int, dict[Size, float]] = {1: {}, 2: {}}
+    if backend.patch_choices:
+        options = {**options, "mono.patches": backend.patches}
     for size, folder in folders.items():
         with camera(folder, *flags, rate=30 if size[0] < 1000 and name == "mono" else 10):
             for threads, spent in times.items():

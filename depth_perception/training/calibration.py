@@ -29,7 +29,6 @@ class HeldOutErrors(NamedTuple):
     features: Tensor
     error: Tensor
     log_sigma: Tensor
-    weight: float
     log_size: float = 0.0
 
 
@@ -70,8 +69,6 @@ def fit_sigma(ood_head: OutOfDistributionHead, frames: Sequence[HeldOutErrors]) 
     covariates = ood_head.covariates(features, torch.tensor([[frame.log_size] for frame in frames]))
     error = torch.stack([frame.error for frame in frames]).abs()[:, None, None]
     local = torch.stack([frame.log_sigma for frame in frames])[:, None, None]
-    weights = torch.tensor([frame.weight for frame in frames])[:, None, None, None].expand_as(error)
-    weights = weights / weights.sum()
 
     # A few held-out frames must not make a model sure of itself.
     was_fitted = bool(ood_head.sigma_terms[2:].any())
@@ -81,11 +78,11 @@ def fit_sigma(ood_head: OutOfDistributionHead, frames: Sequence[HeldOutErrors]) 
     def loss(terms: Tensor) -> Tensor:
         log_sigma = calibrated_sigma(local, covariates, terms)
         surprise = math.sqrt(2) * error * (-log_sigma).exp() + log_sigma
-        return (weights * surprise).sum() + prior_share * (terms - prior).square().sum()
+        return surprise.mean() + prior_share * (terms - prior).square().sum()
 
     terms = _minimise(loss, prior.clone())
-    ratios, order = (error / calibrated_sigma(local, covariates, terms).exp()).flatten().sort()
-    ninetieth = ratios[torch.searchsorted(weights.flatten()[order].cumsum(0), 0.9)]
+    ratios = (error / calibrated_sigma(local, covariates, terms).exp()).flatten()
+    ninetieth = ratios.kthvalue(math.ceil(0.9 * len(ratios))).values
     terms[:2] += (1 - prior_share) * (ninetieth / SIGMAS_IN_90).log()
     ood_head.sigma_terms.copy_(terms)
 

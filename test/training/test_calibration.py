@@ -41,7 +41,7 @@ def held_out(images, scale_error, log_size=0.0):
     local = torch.full((50,), 0.02).log()
     return [
         HeldOutErrors(
-            image, 0.02 * noise.sample((50,)) + scale_error * noise.sample(), local, 1.0, log_size
+            image, 0.02 * noise.sample((50,)) + scale_error * noise.sample(), local, log_size
         )
         for image in images
     ]

@@ -21,7 +21,7 @@ from depth_perception.training.tasks.base import Batch, Task, collate
 from depth_perception.utils.arrays import Array
 
 _FRAMES_A_MODEL_COUNTS_AS = 20
-_SAMPLES_A_DIRECTION = 6
+_SAMPLES_A_DIRECTION = 12
 _VIEWS_OF_A_SIDE = 700
 _PIXELS_OF_A_FRAME = 1000
 _INT8_SAMPLES = 120
@@ -89,8 +89,12 @@ class ColourTask(Task):
             self._samples.augmented(1, self._samples.random_patches(random), random)[0]
             for _ in range(count)
         ]
-        familiar = _features(network, samples)
-        calibration.fit_familiar(network.ood_head, familiar)
+        features = _features(network, samples)
+        # Only real pictures make a real camera familiar.
+        is_real = torch.tensor([not sample["teaches_edges"].any() for sample in samples])
+        calibration.fit_familiar(
+            network.ood_head, features[is_real] if is_real.sum() > count / 4 else features
+        )
         if self._samples.photographs:
             indoors, outdoors = (
                 _features(network, self._samples.of_side(is_outdoors, _VIEWS_OF_A_SIDE, random))
@@ -98,7 +102,7 @@ class ColourTask(Task):
             )
             # Photographers seldom face a bare wall or floor, and robots often do.
             is_near = [not (sample["depth"] > _ROOM_SIZE_M).any() for sample in samples]
-            indoors = torch.cat([familiar[torch.tensor(is_near)], indoors])
+            indoors = torch.cat([features[torch.tensor(is_near)], indoors])
             calibration.fit_outdoors(network.ood_head, indoors, outdoors)
         if frames := list(self._held_out_errors(network, random)):
             calibration.fit_sigma(network.ood_head, frames)
@@ -115,8 +119,6 @@ class ColourTask(Task):
         """At every size, on real cameras if there are any: errors on renders say little of theirs."""
         validated = self._samples.validated
         for source in [each for each in validated if not each.is_exact] or validated:
-            # A few frames from a new camera say nearly as much as many from a known one.
-            weight = len(source.validation) ** -0.75
             for patches, zoom in itertools.product(network.sizes, (1, 2)):
                 samples = self._samples.held_out(source.validation, patches, zoom)
                 for output, features, batch in _run(network, samples):
@@ -130,7 +132,6 @@ class ColourTask(Task):
                             features[0],
                             error[known][some],
                             output.log_sigma[known][some],
-                            weight,
                             size,
                         )
 

@@ -2,6 +2,11 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 ONLY ?=
 MODELS ?=
+FRAMES ?=
+ASSETS ?=
+RUN ?= out/mono
+RENDERS ?= 8800
+STEPS ?= 4000
 BIN := .venv/bin
 
 # A sourced ROS is used as it is, with the NumPy its modules were built for. Without one, the
@@ -20,7 +25,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Left by the ROS wheels in a parent process, this would stop them loading in ours.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
-.PHONY: demo test test-full lint bench docs
+.PHONY: demo test test-full lint bench docs mono
 
 demo: .venv/demo.done
 	$(BIN)/python -m depth_perception demo
@@ -39,6 +44,18 @@ test-full: lint .venv/full.done
 
 bench: .venv/full.done
 	MODELS='$(MODELS)' $(BIN)/python -m benchmarks --data '$(DATA)' $(ONLY)
+
+# The recipe of the shipped model. Its card, depth_perception/weights/mono.md, describes FRAMES.
+HELD_OUT = $(subst $() ,$(COMMA),$(wildcard $(FRAMES)/held_*))
+COMMA := ,
+mono: .venv/test.done
+	$(BIN)/depth-perception render scenes --assets '$(ASSETS)' --photos '$(FRAMES)/nyu' \
+		--count $(RENDERS) --seed 1 --out '$(RUN)/renders'
+	$(BIN)/depth-perception train --from mono --keep 0 --no-distil --steps $(STEPS) --learning-rate 7e-4 \
+		$(addprefix --data $(RUN)/renders/,indoors outdoors) \
+		$(addprefix --data $(FRAMES)/,nyu video rooms laser close streets) \
+		--shares 54,3,21,3,6,4,6,3 --rendered-share 0 --validation-share 0 \
+		--held-out '$(HELD_OUT)' --photos '$(FRAMES)/photos' --out '$(RUN)/training'
 
 docs: .venv/demo.done
 	$(BIN)/python docs/reference.py

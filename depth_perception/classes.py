@@ -59,9 +59,10 @@ FIXTURES = (
     | FLOORS
     | _table(
         *("window", "blinds", "curtain", "mirror", "television", "picture", "whiteboard", "door"),
-        *("cabinet", "chair", "bookshelf", "shelves", "refrigerator"),
+        *("cabinet", "bookshelf", "shelves", "refrigerator"),
     )
 )
+"""Parts of a room that a sensor may not see. Not chairs: a hand's outline can pass for one."""
 UNNAMED = len(NAMES) - 1
 AS_OBJECT = np.where(_table("obstacle"), UNNAMED, np.arange(len(NAMES))).astype(np.uint8)
 """Indexed by label: the kind of object that it is part of; 0 for the room itself."""

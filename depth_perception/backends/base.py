@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from depth_perception.backends.merging import merge_with_sensor
 from depth_perception.config import RuntimeConfig
-from depth_perception.errors import InputError
+from depth_perception.errors import ConfigError, InputError
 from depth_perception.frame import Estimate, Frame
 from depth_perception.utils.cores import useful_threads
 from depth_perception.utils.options import option
@@ -89,7 +89,14 @@ class Backend:
         return next((stage.patch_choices for stage in self.stages if stage.patches), ())
 
     def with_patches(self, patches: int) -> "Backend":
-        """A copy that runs at this number of patches. It shares the loaded models."""
+        """A copy that runs at this number of patches. It shares the loaded models.
+
+        Only a backend that has `patch_choices` can change its size.
+        """
+        if not self.patch_choices:
+            raise ConfigError(
+                f"backend {self.name} has a fixed size: load mono or complete on auto"
+            )
         first = next(stage for stage in self.stages if stage.patches)
         # A later stage uses the first one's pass of the network.
         stages = [each.with_patches(patches) if each is first else each for each in self.stages]

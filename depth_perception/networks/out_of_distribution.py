@@ -11,6 +11,8 @@ NO_NOVELTY = -10.0
 """Less novel than any image."""
 LARGEST_OUTDOOR_SIGMA = 0.3
 """Beyond this, fewer than two pixels in three would be within 25% of the truth."""
+LARGEST_SIGMA = 1.0
+"""Beyond this a whole image, indoors or out, may be wrong by a factor of three."""
 _FAMILIAR_DIRECTIONS = 64
 
 
@@ -43,15 +45,16 @@ class OutOfDistributionHead(nn.Module):
         """The calibrated Bx1xhxw log sigma, and a Bx1 score that is positive for an image to refuse.
 
         An image is refused if it is outdoors, unless it is like the outdoor images on which sigma
-        was calibrated and that sigma is small. `log_size` is Bx1, and 0 at the network's usual size.
+        was calibrated and that sigma is small; and anywhere if sigma is huge.
+        `log_size` is Bx1, and 0 at the network's usual size.
         """
         covariates = self.covariates(features, log_size)
         log_sigma = calibrated_sigma(log_sigma, covariates, self.sigma_terms)
         too_novel = covariates[:, 1:2] - self.outdoor_novelty
-        too_unsure = log_sigma.mean((2, 3)) - math.log(LARGEST_OUTDOOR_SIGMA)
-        return log_sigma, torch.minimum(
-            self.outdoors(features), torch.maximum(too_novel, too_unsure)
-        )
+        typical = log_sigma.mean((2, 3))
+        unchecked = torch.maximum(too_novel, typical - math.log(LARGEST_OUTDOOR_SIGMA))
+        outdoors = torch.minimum(self.outdoors(features), unchecked)
+        return log_sigma, torch.maximum(outdoors, typical - math.log(LARGEST_SIGMA))
 
     def covariates(self, features: Tensor, log_size: Tensor) -> Tensor:
         """Bx4: one, the novelty, the log of the size, and the chance of being outdoors."""

@@ -21,8 +21,8 @@ from depth_perception.utils.arrays import Array, Bytes, Floats, kernel
 _STEP_OF_CELLS, _STEP_OF_PIXELS = 1.04, 1.02
 _OUTDOORS = Problem(
     Cause.UNFAMILIAR_SCENE,
-    "the scene looks outdoors, and this model is too unsure of its scale there: use a depth sensor, "
-    "or backend hub with a model made for outdoors",
+    "the scene is outdoors or unlike any that this model knows, and its scale is too uncertain: "
+    "use a depth sensor, or backend hub with a model made for such scenes",
 )
 
 
@@ -45,7 +45,9 @@ class NetworkMaps:
 
     @property
     def _has_cell_per_pixel(self) -> bool:
-        return self.outputs["log_depth"].shape[2:] == self.view.padded.shape
+        """Whether the network draws its boundaries, and with them its depth, at its image's size."""
+        boundaries = self.outputs.get("boundaries")
+        return boundaries is not None and boundaries.shape[2:] == self.view.padded.shape
 
     @property
     def problem(self) -> Problem | None:

@@ -10,7 +10,8 @@ from depth_perception import Frame, classes
 from depth_perception.camera.view import resize_nearest
 from depth_perception.config import SourceConfig
 from depth_perception.geometry.poses import mounted_pose
-from depth_perception.ground.plane_fit import fit_floor, level_pose
+from depth_perception.ground.plane_fit import fit_floor
+from depth_perception.ground.pose import level_pose
 from depth_perception.io.recordings.folder import Folder
 from depth_perception.utils.arrays import Bytes, Floats, Mask
 from depth_perception.utils.images import read_unchanged

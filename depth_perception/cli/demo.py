@@ -28,7 +28,9 @@ def run(arguments: argparse.Namespace) -> None:
             flush=True,
         )
         figures = run_demo(arguments.seconds, arguments.out / "demo.png")
-    print(f"rate     {figures['rate_hz']:.1f} Hz from a 30 Hz camera")
+    print(
+        f"rate     {figures['rate_hz']:.1f} Hz from a 30 Hz camera, at {figures['patches']} patches"
+    )
     print(
         f"latency  {figures['latency_ms']:.0f} ms median, "
         f"{figures['latency_p95_ms']:.0f} ms p95, stamp to subscriber"

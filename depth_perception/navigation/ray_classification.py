@@ -24,7 +24,7 @@ _NORMAL_INTERQUARTILE_RANGE = 1.349
 _DROP_MARGIN = 0.6
 # In standard deviations. The first two balance missed and invented obstacles on held-out rooms.
 _GUESS_FLOOR_MARGIN = 0.5
-_GUESS_RANGE_MARGIN = 0.75
+_GUESS_RANGE_MARGIN = 0.6
 _GUESS_CLEARING_MARGIN = 1.5
 # What the network labels floor is floor up to this share of the camera's height.
 _LABELLED_FLOOR_SHARE = 0.3

@@ -33,7 +33,7 @@ class ColourNetwork(nn.Module, abc.ABC):
     def forward(self, image: Tensor, rays: Tensor) -> Any:
         output, features = self.uncalibrated(image, rays)
         size = log_size(rays, self.patches)[:, 0, 0]
-        log_sigma, refusal = self.ood_head(features, output.log_sigma, size)
+        log_sigma, refusal = self.ood_head(features, output.log_depth, output.log_sigma, size)
         return output._replace(log_sigma=upsample(log_sigma, 2), outdoors=refusal)
 
     def example_inputs(self) -> dict[str, Array]:

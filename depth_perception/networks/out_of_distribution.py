@@ -13,6 +13,7 @@ LARGEST_OUTDOOR_SIGMA = 0.3
 """Beyond this, fewer than two pixels in three would be within 25% of the truth."""
 LARGEST_SIGMA = 1.0
 """Beyond this a whole image, indoors or out, may be wrong by a factor of three."""
+_NEAR_M = 2.5
 _FAMILIAR_DIRECTIONS = 64
 
 
@@ -40,21 +41,21 @@ class OutOfDistributionHead(nn.Module):
         self.register_buffer("sigma_terms", torch.tensor([0.0, -10.0] + [0.0] * (SIGMA_TERMS - 2)))
 
     def forward(
-        self, features: Tensor, log_sigma: Tensor, log_size: Tensor
+        self, features: Tensor, log_depth: Tensor, log_sigma: Tensor, log_size: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The calibrated Bx1xhxw log sigma, and a Bx1 score that is positive for an image to refuse.
 
-        An image is refused if it is outdoors, unless it is like the outdoor images on which sigma
-        was calibrated and that sigma is small; and anywhere if sigma is huge.
-        `log_size` is Bx1, and 0 at the network's usual size.
+        An outdoor image is refused, unless it is like those on which sigma was calibrated and its
+        sigma is small. Any image is refused if its sigma is huge. One that is near throughout, such
+        as a wall, never is: to call a thing near is safe. `log_size` is Bx1, and 0 at the usual size.
         """
         covariates = self.covariates(features, log_size)
         log_sigma = calibrated_sigma(log_sigma, covariates, self.sigma_terms)
-        too_novel = covariates[:, 1:2] - self.outdoor_novelty
-        typical = log_sigma.mean((2, 3))
+        typical, too_novel = log_sigma.mean((2, 3)), covariates[:, 1:2] - self.outdoor_novelty
         unchecked = torch.maximum(too_novel, typical - math.log(LARGEST_OUTDOOR_SIGMA))
         outdoors = torch.minimum(self.outdoors(features), unchecked)
-        return log_sigma, torch.maximum(outdoors, typical - math.log(LARGEST_SIGMA))
+        unfamiliar = torch.maximum(outdoors, typical - math.log(LARGEST_SIGMA))
+        return log_sigma, torch.minimum(unfamiliar, log_depth.amax((2, 3)) - math.log(_NEAR_M))
 
     def covariates(self, features: Tensor, log_size: Tensor) -> Tensor:
         """Bx4: one, the novelty, the log of the size, and the chance of being outdoors."""

@@ -23,7 +23,9 @@ def test_every_field_has_the_inputs_size_and_a_sound_value(mono, photo):
         None,
     )
     # The floor at the bottom is truly 2.2 m away, and the shelves at the top 4 m.
-    assert 1.5 < np.median(estimate.depth[-20:]) < 0.8 * np.median(estimate.depth[:20]) < 6
+    # Through this long lens the model reads both about half as far again.
+    floor, shelves = np.median(estimate.depth[-20:]), np.median(estimate.depth[:20])
+    assert 2.0 < floor < 3.5 and shelves / floor == pytest.approx(4 / 2.2, rel=0.15)
     assert not estimate.measured.any()
     assert ((estimate.confidence > 0) & (estimate.confidence < 1)).all()
     np.testing.assert_allclose(np.linalg.norm(estimate.normals, axis=2), 1, atol=1e-4)
@@ -80,6 +82,32 @@ def test_outdoors_a_sensors_holes_are_filled_but_no_scale_is_guessed():
     assert "outdoors" in complete(Frame(camera, rgb, depth)).problem
     depth[::2] = 20
     assert np.median(complete(Frame(camera, rgb, depth)).depth[1::2]) == pytest.approx(20, rel=0.01)
+
+
+def test_mono_patches_sets_the_size_for_mono_and_for_complete(mono, photo):
+    assert (mono.patches, mono.patch_choices) == (192, (48, 63, 108, 192, 300, 432))
+    assert load_backend("mono_accurate").patches == 432
+    frame = dataclasses.replace(photo, depth=np.full((480, 640), 2, np.float32))
+    for name, options in (("mono,complete", {"patches": 63}), ("complete", {"mono.patches": "63"})):
+        backend = load_backend(name, **options)
+        assert backend.patch_choices == ()
+        assert backend(frame).network_maps.log_depth.shape == (7 * 16, 9 * 16)
+    with pytest.raises(ConfigError, match="fixed size"):
+        backend.with_patches(48)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"), [(47, "48 to 432"), (433, "48 to"), ("big", "whole number")]
+)
+def test_a_size_that_the_model_does_not_know_is_refused(given, cause):
+    with pytest.raises(ConfigError, match=cause):
+        load_backend("mono", patches=given)
+
+
+@pytest.mark.parametrize("texture", ["brick", "gravel"])
+def test_a_near_wall_or_floor_is_not_outdoors(mono, texture):
+    rgb = cv2.cvtColor(getattr(skimage.data, texture)()[:384], cv2.COLOR_GRAY2RGB)
+    assert mono(Frame(Camera.from_hfov(512, 384, 70), rgb)).problem is None
 
 
 def test_the_pipeline_takes_options_by_name(mono, photo):

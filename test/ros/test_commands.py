@@ -30,7 +30,7 @@ def test_demo_measures_and_saves_a_picture(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert float(re.search(r"rate +([\d.]+) Hz", done.stdout)[1]) > 0
-    assert cv2.imread(str(tmp_path / "demo.png")).shape == (500, 3 * 741, 3)
+    assert cv2.imread(str(tmp_path / "demo.png")).shape == (2 * 500, 2 * 741, 3)
 
 
 @pytest.mark.full

@@ -47,11 +47,12 @@ def held_out(images, scale_error, log_size=0.0):
     ]
 
 
-def judged(ood_head, frames):
+def judged(ood_head, frames, metres=8.0):
     """The share of the errors inside the 90% interval, and of the frames refused."""
     images, error, local = map(torch.stack, list(zip(*frames, strict=True))[:3])
     sizes = torch.tensor([[frame.log_size] for frame in frames])
-    log_sigma, refusal = ood_head(images, local[:, None, None], sizes)
+    log_depth = torch.full((len(frames), 1, 1, 1), metres).log()
+    log_sigma, refusal = ood_head(images, log_depth, local[:, None, None], sizes)
     inside = error.abs() < SIGMAS_IN_90 * log_sigma.exp()[:, 0, 0]
     return inside.float().mean(), (refusal > 0).float().mean()
 
@@ -74,11 +75,12 @@ def test_outdoors_gets_metres_only_where_sigma_is_calibrated_and_small(ood_head)
     fit_outdoors(ood_head, features(300), torch.stack([frame.features for frame in streets(0.1)]))
     fit_sigma(ood_head, rooms)
     assert judged(ood_head, streets(0.1))[1] == 1
+    assert judged(ood_head, streets(0.1), metres=1.0)[1] == 0
 
     fit_sigma(ood_head, rooms + streets(0.15))
     inside, refused = judged(ood_head, streets(0.15))
     assert inside == pytest.approx(0.9, abs=0.05) and refused < 0.2
-    assert judged(ood_head, streets(0.15, strangeness=4))[1] > 0.9
+    assert judged(ood_head, streets(0.15, strangeness=2))[1] > 0.9
 
     fit_sigma(ood_head, rooms + streets(0.5))
     assert judged(ood_head, streets(0.5))[1] == 1 and judged(ood_head, rooms)[1] == 0

@@ -68,6 +68,12 @@ def test_an_illegible_image_gives_unknown_depth(mono, photo, cause, image):
     assert np.isnan(estimate.depth).all() and not estimate.confidence.any()
 
 
+def test_a_covered_lens_is_refused_at_every_size(mono, photo):
+    glow = cv2.resize(np.uint8([[[30] * 3, [240] * 3], [[220] * 3, [60] * 3]]), (640, 480))
+    for patches in mono.patch_choices:
+        assert "blank" in mono.with_patches(patches)(Frame(photo.camera, glow)).problem
+
+
 @pytest.mark.parametrize("name", ["mono", "mono_accurate"])
 def test_outdoors_gives_unknown_depth(name):
     rgb = skimage.data.rocket()

@@ -9,7 +9,6 @@ from depth_perception.backends.base import Stage
 from depth_perception.backends.image_quality import image_quality_problem
 from depth_perception.backends.mono.network import run_network
 from depth_perception.backends.trained import TrainedOptions
-from depth_perception.camera.view import NetworkView
 from depth_perception.frame import UNCALIBRATED_SIGMA, Estimate, Frame, Lazy
 from depth_perception.geometry.alignment import inverse_to_depth
 from depth_perception.problems import Problem
@@ -19,7 +18,6 @@ OUTPUTS = ("metres", "relative", "inverse")
 OUTPUTS_HELP = (
     "metres, relative (depth of unknown scale) or inverse (its reciprocal, as from MiDaS)"
 )
-_PATCHES_OF_A_GLANCE = 192
 
 
 class ExternalModelStage(Stage):
@@ -36,8 +34,7 @@ class ExternalModelStage(Stage):
 
     def __call__(self, frame: Frame, before: Estimate) -> Estimate:
         assert frame.rgb is not None
-        glance = NetworkView.of(frame.camera, _PATCHES_OF_A_GLANCE).image(frame.rgb)
-        if problem := image_quality_problem(glance):
+        if problem := image_quality_problem(frame.rgb, frame.camera):
             return before.refused(problem)
         depth = self._unshifted(frame) if self._output == "inverse" else self.predict(frame)
         if depth is None or not (is_known := np.isfinite(depth) & (depth > 0)).any():

@@ -118,12 +118,12 @@ def run_network(
     model: Model, rgb: Bytes, camera: Camera, patches: int | None = None
 ) -> NetworkMaps | Problem:
     """The maps, or the reason why the image cannot be judged. `patches` defaults to the model's own."""
+    if problem := image_quality_problem(rgb, camera):
+        return problem
     shape = model.description["shape"]
     patch = shape.get("patch", PATCH)
     view = NetworkView.of(camera, patches or shape["patches"], patch)
     seen = view.image(rgb)
-    if problem := image_quality_problem(seen):
-        return problem
     image = seen.transpose(2, 0, 1)[None].astype(np.float32, order="C")
     outputs = model(image=image, rays=patch_rays(view.padded, patch)[None])
     return NetworkMaps(camera, rgb, view, seen, outputs)

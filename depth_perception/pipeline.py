@@ -154,7 +154,7 @@ class Pipeline:
 
     def _restart_tracking(self) -> None:
         self._scale_filter = ScaleFilter(self.config.anchor)
-        self._temporal_filter = TemporalFilter()
+        self._temporal_filter, self._filtered_patches = TemporalFilter(), self.backend.patches
         self._ground_tracker = GroundTracker()
         self._object_tracker = ObjectTracker(self._track_numbers)
         self._previous: tuple[Camera, int] | None = None
@@ -184,6 +184,9 @@ class Pipeline:
     def _filter(self, frame: Frame, estimate: Estimate) -> Estimate:
         if not (self.config.steady and frame.stamp_ns) or estimate.rgb is None:
             return estimate
+        # Another size draws other outlines, and the filter would keep the old ones as trembling.
+        if self._filtered_patches != self.backend.patches:
+            self._temporal_filter, self._filtered_patches = TemporalFilter(), self.backend.patches
         return estimate.updated(depth=self._temporal_filter.update(estimate.depth, estimate.rgb))
 
     def _needs_obstacles(self, frame: Frame, is_monocular: bool) -> bool:

@@ -69,7 +69,7 @@ def test_an_illegible_image_gives_unknown_depth(mono, photo, cause, image):
 
 
 def test_a_covered_lens_is_refused_at_every_size(mono, photo):
-    glow = cv2.resize(np.uint8([[[30] * 3, [240] * 3], [[220] * 3, [60] * 3]]), (640, 480))
+    glow = cv2.resize(np.uint8([[[80] * 3, [155] * 3], [[155] * 3, [80] * 3]]), (640, 480))
     for patches in mono.patch_choices:
         assert "blank" in mono.with_patches(patches)(Frame(photo.camera, glow)).problem
 

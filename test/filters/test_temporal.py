@@ -70,3 +70,11 @@ def test_the_pipeline_steadies_a_stream_and_starts_afresh_when_time_jumps_back(m
     flicker = [np.abs(np.diff(each[5:], axis=0)).mean() for each in (alone, steadied)]
     assert flicker[1] < flicker[0] / 3
     assert np.array_equal(pipeline(frames[0]).estimate.depth, mono(frames[0]).depth)
+
+
+def test_another_size_keeps_nothing_of_the_old_ones_outlines(mono, photo):
+    pipeline = Pipeline(mono.with_patches(48), outputs=[])
+    pipeline(dataclasses.replace(photo, stamp_ns=1))
+    pipeline.backend = mono
+    depth = pipeline(dataclasses.replace(photo, stamp_ns=2)).estimate.depth
+    assert np.array_equal(depth, mono(photo).depth)

@@ -53,6 +53,7 @@ def run_demo(seconds: float, picture: Path) -> dict[str, float]:
         children = [
             stack.enter_context(running(command, stdout=subprocess.DEVNULL)) for command in commands
         ]
+        scorers = stack.enter_context(contextlib.ExitStack())
         diagnostics: dict[str, str] = {}
 
         def listen(scorer: LiveScorer, duration: float) -> None:
@@ -64,7 +65,7 @@ def run_demo(seconds: float, picture: Path) -> dict[str, float]:
         def after_one_frame() -> LiveScorer:
             topic, started = f"{NODE_NAME}/depth/image", time.monotonic()
             scorer = LiveScorer(topic, SourceConfig(), ScoringConfig(detail_frames=1))
-            stack.callback(scorer.destroy_node)
+            scorers.callback(scorer.destroy_node)
             while scorer.latest is None:
                 listen(scorer, 0.2)
                 has_ended = any(child.poll() is not None for child in children)
@@ -86,6 +87,7 @@ def run_demo(seconds: float, picture: Path) -> dict[str, float]:
         timer.start_afresh()
         listen(timer, seconds)
         figures = timer.finish()[0].summary() | {"patches": int(diagnostics["patches"])}
+        scorers.close()
         # The first frames were at the smallest size, so accuracy is judged only now.
         latest = after_one_frame().latest
     assert latest is not None

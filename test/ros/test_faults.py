@@ -56,7 +56,7 @@ def start(robot, tmp_path):
     return start
 
 
-def assert_recovers(robot, level=150, camera=CAMERA):
+def assert_recovers(robot, level=150, camera=CAMERA, status="running"):
     """One of the first second's frames is answered. That is counted in frames, as CI's speed varies."""
     sent = []
     answer = robot.next(
@@ -66,7 +66,7 @@ def assert_recovers(robot, level=150, camera=CAMERA):
     )
     assert sent.index(stamp_ns(answer)) < FRAMES_IN_A_SECOND
     assert metres(answer) == pytest.approx(level / 100, abs=0.001)
-    robot.expect(OK, "running", lambda: robot.show(noisy(level, camera)))
+    robot.expect(OK, status, lambda: robot.show(noisy(level, camera)))
 
 
 def test_the_camera_stops_restarts_and_freezes(robot, start):
@@ -198,8 +198,7 @@ def test_a_subscriber_stalls(robot, start):
     try:
         for level in range(100, 125):
             robot.next("depth/image", lambda level=level: robot.show(grey(level, large)))
-        assert_recovers(robot, camera=large)
-        robot.expect(OK, "~/depth/image does not keep up", lambda: robot.show(grey(100, large)))
+        assert_recovers(robot, camera=large, status="~/depth/image does not keep up")
     finally:
         stalled.send_signal(signal.SIGCONT)
     robot.until(lambda: robot.status.message == "running", lambda: robot.show(grey(100, large)))

@@ -68,8 +68,8 @@ def test_sigma_comes_to_cover_the_scale_error_of_strange_images_and_small_sizes_
 
 
 def test_outdoors_gets_metres_only_where_sigma_is_calibrated_and_small(ood_head):
-    def streets(scale_error, strangeness=1.0):
-        return held_out(features(200, strangeness) + torch.tensor([0.0] * 15 + [2.0]), scale_error)
+    def streets(scale_error):
+        return held_out(features(200) + torch.tensor([0.0] * 15 + [2.0]), scale_error)
 
     rooms = held_out(features(200), 0.1)
     fit_outdoors(ood_head, features(300), torch.stack([frame.features for frame in streets(0.1)]))
@@ -80,7 +80,11 @@ def test_outdoors_gets_metres_only_where_sigma_is_calibrated_and_small(ood_head)
     fit_sigma(ood_head, rooms + streets(0.15))
     inside, refused = judged(ood_head, streets(0.15))
     assert inside == pytest.approx(0.9, abs=0.05) and refused < 0.2
-    assert judged(ood_head, streets(0.15, strangeness=2))[1] > 0.9
+    # Strange in other directions than the one that means outdoors.
+    gardens = [
+        each._replace(features=each.features + 3 * torch.eye(16)[5]) for each in streets(0.15)
+    ]
+    assert judged(ood_head, gardens)[1] > 0.9
 
     fit_sigma(ood_head, rooms + streets(0.5))
     assert judged(ood_head, streets(0.5))[1] == 1 and judged(ood_head, rooms)[1] == 0

@@ -183,7 +183,7 @@ def test_weights_of_another_network_are_refused(trained):
 def test_the_shipped_mobilenet_loads_back_into_torch(photo):
     first, second = (
         run_network(
-            load_backend("mobilenet_dilated", runtime=name).stages[0]._model,
+            load_backend("mobilenet_dilated", runtime=name).stages[0].model,
             photo.rgb,
             photo.camera,
         )

@@ -21,7 +21,7 @@ from depth_perception.training.tasks.base import Batch, Task, collate
 from depth_perception.utils.arrays import Array
 
 _FRAMES_A_MODEL_COUNTS_AS = 20
-_SAMPLES_A_DIRECTION = 12
+_SAMPLES_A_DIRECTION = 6
 _VIEWS_OF_A_SIDE = 700
 _PIXELS_OF_A_FRAME = 1000
 _INT8_SAMPLES = 120
@@ -85,6 +85,8 @@ class ColourTask(Task):
         assert isinstance(network, ColourNetwork)
         random = np.random.default_rng(self.config.seed)
         count = _SAMPLES_A_DIRECTION * network.ood_head.familiar.shape[1]
+        # Folders of renders may take half of the draws.
+        count *= 2 if any(source.is_exact for source in self._samples.sources.each) else 1
         samples = [
             self._samples.augmented(1, self._samples.random_patches(random), random)[0]
             for _ in range(count)

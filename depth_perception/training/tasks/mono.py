@@ -81,7 +81,7 @@ class MonoTask(ColourTask):
         normals = losses.sampled(batch["normals"], output.normals.shape[3])
         labels = losses.sampled(batch["labels"], output.labels.shape[2])
         return {
-            **self._depth_losses(error, known, teaches_edges.flatten()),
+            **self._depth_losses(error, known, teaches_edges),
             "sigma": 0.05 * losses.laplace_loss(error, output.log_sigma, known),
             "normals": 0.25 * losses.normal_loss(output.normals, normals),
             "boundaries": 0.7 * losses.masked_mean(boundary, teaches_edges & ~beside_hole),
@@ -91,16 +91,15 @@ class MonoTask(ColourTask):
 
     def _depth_losses(self, error: Tensor, known: Tensor, is_sharp: Tensor) -> dict[str, Tensor]:
         """A sensor blurs and misplaces edges, so its depth counts only by halves of a patch."""
-        sharp = error[is_sharp], known[is_sharp]
-        coarse = losses.pooled_error(error[~is_sharp], known[~is_sharp], self.network.cells // 2)
+        sharp = error * is_sharp, known & is_sharp
+        coarse = losses.pooled_error(error * ~is_sharp, known & ~is_sharp, self.network.cells // 2)
         metric, shape = map(
             torch.add, *(losses.metric_and_shape_losses(*part) for part in (sharp, coarse))
         )
         fine_slopes, coarse_slopes = (
-            len(part[0]) * losses.gradient_loss(*part, penalty=losses.robust)
-            for part in (sharp, coarse)
+            losses.gradient_loss(*part, penalty=losses.robust) for part in (sharp, coarse)
         )
-        gradient = 1.5 * fine_slopes + 0.3 * coarse_slopes
+        gradient = 1.5 * is_sharp.sum() * fine_slopes + 0.3 * (~is_sharp).sum() * coarse_slopes
         # From a short capture, the network would learn each view's scale by heart.
         metric_weight = 1.3 * (1 - min(1.6 * self.scarcity, 0.85))
         terms = {"metric": metric_weight * metric, "shape": 1.5 * shape, "gradient": gradient}

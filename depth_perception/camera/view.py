@@ -1,5 +1,6 @@
 """What a network sees of a camera: the image at a fixed budget of patches, and its rays."""
 
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ class NetworkView:
     def of(cls, camera: Camera, patches: int, patch: int = PATCH) -> "NetworkView":
         """The largest unstretched view of `camera` that takes at most `patches` patches."""
         aspect = (camera.width / camera.fx) / (camera.height / camera.fy)
-        height = patch * max(min(rows, patches // rows / aspect) for rows in range(1, patches + 1))
+        height = patch * _most_rows(patches, aspect)
         content = camera.resized(max(round(height * aspect), 1), max(round(height), 1))
         width, height = (
             patch * math.ceil(side / patch) for side in (content.width, content.height)
@@ -43,6 +44,12 @@ class NetworkView:
         below, right = np.subtract(self.padded.shape, self.content.shape)
         padded: Array = cv2.copyMakeBorder(small, 0, below, 0, right, cv2.BORDER_REPLICATE)
         return padded
+
+
+@functools.lru_cache
+def _most_rows(patches: int, aspect: float) -> float:
+    """The tallest image of that aspect that fits, in patches. Each frame asks this twice."""
+    return max(min(rows, patches // rows / aspect) for rows in range(1, patches + 1))
 
 
 def patch_choices(shape: Mapping[str, int]) -> tuple[int, ...]:

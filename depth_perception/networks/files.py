@@ -1,6 +1,7 @@
 """Networks to and from files: safetensors from training, or the INT8 ONNX that ships."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,16 +28,22 @@ def save_tensors(path: Path, tensors: Mapping[str, Tensor], header: Mapping[str,
 
 def load_header(path: Path) -> dict[str, Any]:
     """What a safetensors file says of itself."""
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            return read_header((file.metadata() or {}).get(HEADER_KEY), path)
-    except (OSError, safetensors.SafetensorError) as error:
-        raise WeightsError(f"{path}: not a readable safetensors file: {error}") from error
+    with _reading(path), safetensors.safe_open(path, "pt") as file:
+        return read_header((file.metadata() or {}).get(HEADER_KEY), path)
 
 
 def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
     header = load_header(path)
-    return upgrade_tensors(safetensors.torch.load_file(path)), header
+    with _reading(path):
+        return upgrade_tensors(safetensors.torch.load_file(path)), header
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, safetensors.SafetensorError) as error:
+        raise WeightsError(f"{path}: not a readable safetensors file: {error}") from error
 
 
 def save_network(path: Path, network: nn.Module, description: Mapping[str, Any]) -> None:

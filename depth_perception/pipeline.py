@@ -9,7 +9,8 @@ from depth_perception.backends import Backend
 from depth_perception.camera import Camera
 from depth_perception.config import PipelineConfig
 from depth_perception.errors import ConfigError
-from depth_perception.filters.scale import Scale, ScaleFilter, apply_scale, measure_scale
+from depth_perception.filters.anchors import measure_scale
+from depth_perception.filters.scale import Scale, ScaleFilter, apply_scale
 from depth_perception.filters.temporal import TemporalFilter
 from depth_perception.frame import Detection, Estimate, Frame
 from depth_perception.geometry.poses import TransformLookup
@@ -176,10 +177,8 @@ class Pipeline:
         )
 
     def _update_scale(self, floor: GroundPlaneEstimator, now_s: float) -> Scale:
-        measurement = None
-        if self.config.anchor.enabled:
-            measurement = measure_scale(floor)
-        return self._scale_filter.update(measurement, floor.estimate.relative is not None, now_s)
+        evidence = measure_scale(floor) if self.config.anchor.enabled else []
+        return self._scale_filter.update(evidence, floor.estimate.relative is not None, now_s)
 
     def _filter(self, frame: Frame, estimate: Estimate) -> Estimate:
         if not (self.config.steady and frame.stamp_ns) or estimate.rgb is None:
@@ -215,7 +214,7 @@ class Pipeline:
             self._body,
             self.config.obstacles,
             is_monocular=floor.is_monocular,
-            is_anchored=scale.is_recent,
+            is_anchored=scale.is_recent and not scale.conflict,
         )
 
     def _track_objects(

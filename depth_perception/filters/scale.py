@@ -1,24 +1,21 @@
-"""A monocular backend's scale, corrected by something that is known in metres."""
+"""A monocular backend's scale, corrected by things that are known in metres."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from depth_perception.camera import Camera
 from depth_perception.config import AnchorConfig
+from depth_perception.filters.anchors import ScaleMeasurement, unscaled_depth
 from depth_perception.frame import UNCALIBRATED_SIGMA, Estimate
-from depth_perception.ground.estimator import GroundPlaneEstimator
 from depth_perception.problems import Cause, Problem
-from depth_perception.utils.arrays import Floats
 
-_FEWEST_RANGES = 12
-_NEAREST_RANGE_M = 0.05
-# In log depth: the median deviation of ranges that agree, the largest correction that is
-# believed, and the largest step that the floor may cause.
-_WIDEST_DISAGREEMENT = 0.2
-_LARGEST_CORRECTION = math.log(3)
-_LARGEST_JUMP = math.log(1.5)
+# Two anchors contradict each other beyond this many of their deviations, and this ratio.
+_CONTRADICTION_SIGMAS, _LEAST_CONTRADICTION = 3.0, math.log(1.4)
+# From one frame to the next, a network's scale changes by less than this.
+_LARGEST_JUMP = math.log(1.6)
 
 _NEEDS_AN_ANCHOR = Problem(
     Cause.NO_SCALE,
@@ -33,27 +30,21 @@ class Scale:
 
     Attributes:
         factor: What the backend's depth was multiplied by.
-        source: The last anchor, "floor" or "ranges"; None before there was any.
+        source: The last anchor, "floor" or "ranges", or the surest of several; None before any.
         age_s: Seconds since that anchor.
         is_recent: Whether that is within `anchor.timeout`, so that the depth may clear space.
+        conflict: Why this frame's anchors contradict its depth or each other, or None.
     """
 
     factor: float = 1.0
     source: str | None = None
     age_s: float = math.inf
     is_recent: bool = False
-
-
-@dataclass(frozen=True)
-class ScaleMeasurement:
-    """What one anchor says, in one frame, that the backend's depth must be multiplied by."""
-
-    factor: float
-    source: str
+    conflict: Problem | None = None
 
 
 class ScaleFilter:
-    """Smooths the anchors' measurements over time. When they stop, the last factor is held."""
+    """Weighs the anchors by their uncertainties, and smooths them. When they stop, the factor is held."""
 
     def __init__(self, config: AnchorConfig) -> None:
         self._config = config
@@ -61,42 +52,51 @@ class ScaleFilter:
         self._source: str | None = None
 
     def update(
-        self, measurement: ScaleMeasurement | None, is_relative: bool, now_s: float
+        self, evidence: Sequence[ScaleMeasurement | Problem], is_relative: bool, now_s: float
     ) -> Scale:
-        """The scale at the frame's time. `is_relative` depth has a new scale in every frame."""
-        if measurement is not None and (is_relative or self._is_plausible(measurement, now_s)):
-            measured, kept = math.log(measurement.factor), 0.0
-            if self._config.smoothing and not is_relative:
-                kept = math.exp(-(now_s - self._anchored_s) / self._config.smoothing)
-            self._log_factor = measured - kept * (measured - self._log_factor)
-            self._source, self._anchored_s = measurement.source, now_s
+        """The scale at the frame's time.
+
+        Args:
+            evidence: From each anchor that has any, its measurement, or how it contradicts the depth.
+            is_relative: Whether the depth has a new scale in every frame.
+            now_s: The frame's time.
+        """
+        conflict = next((each for each in evidence if isinstance(each, Problem)), None)
+        usable = [each for each in evidence if isinstance(each, ScaleMeasurement)]
+        usable.sort(key=lambda each: each.sigma)
+        if contradiction := _contradiction(usable):
+            conflict, usable = conflict or contradiction, usable[:1]
+        elif not is_relative and (jump := self._jump(usable, now_s)):
+            conflict, usable = conflict or jump, []
+        if usable:
+            self._take(usable, is_relative, now_s)
         if self._source is None:
-            return Scale()
+            return Scale(conflict=conflict)
         age_s = now_s - self._anchored_s
-        return Scale(math.exp(self._log_factor), self._source, age_s, age_s <= self._config.timeout)
+        is_recent = age_s <= self._config.timeout
+        return Scale(math.exp(self._log_factor), self._source, age_s, is_recent, conflict)
 
-    def _is_plausible(self, measurement: ScaleMeasurement, now_s: float) -> bool:
-        """A sudden or a huge correction is more likely a table than the floor."""
-        measured = math.log(measurement.factor)
-        is_sudden = (
-            measurement.source == "floor"
-            and abs(measured - self._log_factor) > _LARGEST_JUMP
-            and now_s - self._anchored_s <= self._config.timeout
+    def _take(self, surest_first: list[ScaleMeasurement], is_relative: bool, now_s: float) -> None:
+        logs, weights = np.array([(math.log(m.factor), m.sigma**-2) for m in surest_first]).T
+        measured, kept = float(logs @ weights / weights.sum()), 0.0
+        if self._config.smoothing and not is_relative:
+            kept = math.exp(-(now_s - self._anchored_s) / self._config.smoothing)
+        self._log_factor = measured - kept * (measured - self._log_factor)
+        self._source, self._anchored_s = surest_first[0].source, now_s
+
+    def _jump(self, usable: list[ScaleMeasurement], now_s: float) -> Problem | None:
+        """A floor that is suddenly elsewhere, with no other anchor to confirm it."""
+        is_recent = now_s - self._anchored_s <= self._config.timeout
+        if not is_recent or [each.source for each in usable] != ["floor"]:
+            return None
+        jump = self._log_factor - math.log(usable[0].factor)
+        if abs(jump) <= _LARGEST_JUMP:
+            return None
+        return Problem(
+            Cause.SOURCES_DISAGREE,
+            f"the floor in view is {math.exp(jump):.1f} times as far below the camera as it was, "
+            "so it may be a table or a lower floor",
         )
-        return not is_sudden and abs(measured) <= _LARGEST_CORRECTION
-
-
-def measure_scale(floor: GroundPlaneEstimator) -> ScaleMeasurement | None:
-    """By the frame's ranges, or else by the floor in view; None where neither tells."""
-    frame, estimate = floor.frame, floor.estimate
-    if estimate.problem is not None:
-        return None
-    if frame.anchor_points is not None and (
-        factor := scale_by_ranges(_unscaled(estimate), estimate.camera, frame.anchor_points)
-    ):
-        return ScaleMeasurement(factor, "ranges")
-    factor = floor.scale_by_floor()
-    return ScaleMeasurement(factor, "floor") if factor else None
 
 
 def apply_scale(estimate: Estimate, scale: Scale) -> Estimate:
@@ -106,34 +106,21 @@ def apply_scale(estimate: Estimate, scale: Scale) -> Estimate:
         if relative is None:
             return estimate
         unknown = np.full_like(relative, np.nan)
-        return estimate.updated(depth=unknown, problem=estimate.problem or _NEEDS_AN_ANCHOR)
-    scaled = estimate.updated(depth=_unscaled(estimate) * np.float32(scale.factor))
+        problem = estimate.problem or scale.conflict or _NEEDS_AN_ANCHOR
+        return estimate.updated(depth=unknown, problem=problem)
+    scaled = estimate.updated(depth=unscaled_depth(estimate) * np.float32(scale.factor))
     if relative is not None and estimate.sigma is None:
         return scaled.updated(sigma=np.full_like(relative, UNCALIBRATED_SIGMA))
     return scaled
 
 
-def scale_by_ranges(depth: Floats, camera: Camera, points: Floats) -> float | None:
-    """The median ratio of measured depth to the image's.
-
-    Args:
-        depth: (H, W) along z, in any unit.
-        camera: The pinhole camera of `depth`.
-        points: (N, 3) metres in the optical frame.
-
-    Returns:
-        Metres for each unit of `depth`, or None if too few points are in view or they disagree.
-    """
-    points = points[np.isfinite(points).all(axis=1) & (points[:, 2] > _NEAREST_RANGE_M)]
-    rows, columns, seen = camera.pixels_along(points[:, :2] / points[:, 2:])
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = np.log(points[:, 2] / depth[rows, columns])[seen]
-    ratios = ratios[np.isfinite(ratios)]
-    if len(ratios) < _FEWEST_RANGES:
-        return None
-    middle = float(np.median(ratios))
-    return math.exp(middle) if np.median(np.abs(ratios - middle)) < _WIDEST_DISAGREEMENT else None
-
-
-def _unscaled(estimate: Estimate) -> Floats:
-    return estimate.depth if estimate.relative is None else estimate.relative
+def _contradiction(measurements: list[ScaleMeasurement]) -> Problem | None:
+    for a, b in itertools.combinations(measurements, 2):
+        allowed = max(_CONTRADICTION_SIGMAS * math.hypot(a.sigma, b.sigma), _LEAST_CONTRADICTION)
+        if abs(math.log(a.factor / b.factor)) > allowed:
+            return Problem(
+                Cause.SOURCES_DISAGREE,
+                f"the scale is {a.factor:.2f} by the {a.source} and {b.factor:.2f} by the "
+                f"{b.source}: the view may be of a picture or a mirror, or the mount may be wrong",
+            )
+    return None

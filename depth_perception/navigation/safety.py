@@ -71,6 +71,8 @@ def assess_safety(
     """
     if isinstance(obstacles, Problem):
         return _blind(obstacles, config)
+    if scale.conflict:
+        return _blind(scale.conflict, config)
     if is_monocular and not scale.is_recent:
         return _blind(_unanchored(scale), config)
     if np.isneginf(obstacles.ranges).any():

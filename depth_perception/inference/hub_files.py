@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from depth_perception.errors import WeightsError, needs_extra
-from depth_perception.weights.hub import quieten_hub
+from depth_perception.weights.hub import discard_damaged, quieten_hub
 
 # Published files lack these, which no prediction passes through.
 _UNUSED = re.compile(r"mask_token|fusion_stage\.layers\.0\.residual_layer1")
@@ -19,6 +19,7 @@ def load_from_hub(model: str, auto_class: str, setting: str) -> tuple[Any, Any]:
         import transformers
     source = os.path.expanduser(model)
     try:
+        discard_damaged(source)
         network, report = getattr(transformers, auto_class).from_pretrained(
             source, use_safetensors=True, trust_remote_code=False, output_loading_info=True
         )

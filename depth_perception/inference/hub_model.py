@@ -1,6 +1,5 @@
 """Any depth model that `transformers` can load."""
 
-import functools
 import hashlib
 import inspect
 import tempfile
@@ -13,9 +12,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from depth_perception.inference.cache import cache_entry
 from depth_perception.inference.devices import uses_cuda
 from depth_perception.inference.hub_files import load_from_hub
-from depth_perception.inference.model import Model, Resources, cache_folder
+from depth_perception.inference.model import Model, Resources
 from depth_perception.inference.torch_model import describe_torch_device
 from depth_perception.utils.arrays import Bytes, Floats
 
@@ -30,9 +30,11 @@ class HubModel:
         torch.set_num_threads(threads)
         self._processor, network = load_from_hub(model, "AutoModelForDepthEstimation", "weights")
         self.output = output_of(network.config)
+        # ZoeDepth chooses a head for each image, and a converted graph would keep only one.
+        convert = convert and len(getattr(network.config, "bin_configurations", ())) < 2
         self._device, self._threads, self._convert = "cuda" if on_cuda else "cpu", threads, convert
         self._network = _DepthAlone(network).eval().to(self._device)
-        self._converted = functools.lru_cache(maxsize=2)(self._to_openvino)
+        self._converted: dict[torch.Size, Model] = {}
         self._converting = threading.Lock()
         self.device_description = (
             "the CPU, with OpenVINO" if convert else describe_torch_device(on_cuda)
@@ -58,25 +60,30 @@ class HubModel:
     def _predict(self, pixels: Tensor) -> Tensor:
         if self._convert:
             with self._converting:
-                model = self._converted(pixels.shape)
+                model = self._converted.pop(pixels.shape, None) or self._to_openvino(pixels)
+                self._converted = dict([*self._converted.items(), (pixels.shape, model)][-2:])
             return torch.from_numpy(model(pixels=pixels.contiguous().numpy())["depth"])
         with torch.autocast("cuda", torch.float16, enabled=self._device == "cuda"):
             return self._network(pixels).float()
 
-    def _to_openvino(self, shape: torch.Size) -> Model:
+    def _to_openvino(self, pixels: Tensor) -> Model:
         """Converted once for these weights and this size, and then read from the cache."""
         from depth_perception.inference.openvino_model import OpenVinoModel, openvino, save_ir
 
-        digest = hashlib.sha256(f"{self._network.config.to_json_string()}{shape}".encode())
+        digest = hashlib.sha256(f"{self._network.config.to_json_string()}{pixels.shape}".encode())
         for tensor in self._network.state_dict().values():
             digest.update(tensor.numpy().tobytes())
-        with tempfile.TemporaryDirectory() as scratch:
-            path = Path(cache_folder() or scratch, f"hub-{digest.hexdigest()[:32]}.xml")
+        with (
+            cache_entry(f"hub-{digest.hexdigest()[:32]}") as folder,
+            tempfile.TemporaryDirectory() as scratch,
+        ):
+            path = Path(folder or scratch, "model.xml")
             if not path.exists():
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore")
+                    # Tracing keeps the branches that its example takes, so that is a real image.
                     graph = openvino.convert_model(
-                        self._network, example_input=torch.zeros(shape), input=list(shape)
+                        self._network, example_input=pixels, input=list(pixels.shape)
                     )
                 graph.output().get_tensor().set_names({"depth"})
                 save_ir(graph, path)

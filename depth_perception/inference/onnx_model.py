@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from depth_perception.inference.model import Model, Resources, cache_folder, damaged
+from depth_perception.inference.cache import cache_folder
+from depth_perception.inference.model import Model, Resources
 from depth_perception.utils.arrays import Array
+from depth_perception.weights.checksum import damaged, verify
 from depth_perception.weights.header import HEADER_KEY, read_header
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -22,6 +24,7 @@ _ERRORS_ONLY = 3
 
 class OnnxModel(Model):
     def __init__(self, path: Path, resources: Resources) -> None:
+        verify(path)
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads, settings.log_severity_level = resources.threads, _ERRORS_ONLY
         # Between frames, spinning threads would take the cores from the camera.

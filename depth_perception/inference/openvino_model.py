@@ -1,19 +1,23 @@
 """An exported network on OpenVINO's CPU plug-in."""
 
+import contextlib
 import os
 import queue
 import threading
 import time
+import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from depth_perception.inference.model import Model, Resources, cache_folder, damaged
+from depth_perception.errors import OutputError
+from depth_perception.inference.cache import cache_entry, file_crc32
+from depth_perception.inference.model import Model, Resources
 from depth_perception.inference.openvino_rewrite import linear_layers_to_convolutions
 from depth_perception.memory import return_freed_memory
 from depth_perception.utils.arrays import Array
-from depth_perception.utils.atomic import replacing
+from depth_perception.weights.checksum import damaged, verify
 from depth_perception.weights.header import HEADER_KEY, read_header
 
 # Importing OpenVINO sends a usage event unless this is set first.
@@ -53,8 +57,7 @@ class OpenVinoModel(Model):
             "INFERENCE_PRECISION_HINT": "f32",
             "ENABLE_CPU_PINNING": False,
         }
-        if resources.keep_compiled and (folder := cache_folder()):
-            self._settings["CACHE_DIR"] = str(folder)
+        self._cache_name = f"compiled-{file_crc32(path):08x}" if resources.keep_compiled else None
         self._idle_requests: dict[_Shapes, queue.SimpleQueue[Any]] = {}
         self._last_used: dict[_Shapes, float] = {}
 
@@ -81,6 +84,7 @@ class OpenVinoModel(Model):
             return self._idle_requests[shapes]
 
     def _read(self) -> Any:
+        verify(self._path)
         try:
             return self._core.read_model(self._path)
         except RuntimeError as error:
@@ -93,10 +97,14 @@ class OpenVinoModel(Model):
         if self.description:
             linear_layers_to_convolutions(graph, openvino.opset13)
         idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        # A compilation each: with two of OpenVINO 2026.5's own streams, one in eight has wrong weights.
-        for _ in range(self._streams):
-            compiled = self._core.compile_model(graph, "CPU", self._settings)
-            idle.put(request := compiled.create_infer_request())
+        name = self._cache_name and f"{self._cache_name}-{zlib.crc32(repr(shapes).encode()):08x}"
+        # OpenVINO finds its own file in the folder, and would run a damaged one.
+        with cache_entry(name) if name else contextlib.nullcontext() as folder:
+            settings = self._settings | ({"CACHE_DIR": str(folder)} if folder else {})
+            # A compilation each: with two of OpenVINO 2026.5's own streams, one in eight has wrong weights.
+            for _ in range(self._streams):
+                compiled = self._core.compile_model(graph, "CPU", settings)
+                idle.put(request := compiled.create_infer_request())
         request.infer(
             {name: np.zeros(shape, np.float32) for name, shape in shapes}, share_inputs=True
         )
@@ -106,6 +114,8 @@ class OpenVinoModel(Model):
 
 
 def save_ir(graph: Any, path: Path) -> None:
-    """The .xml comes last, so that it never stands without its weights."""
-    with replacing(path) as xml, replacing(path.with_suffix(".bin")) as weights:
-        openvino.serialize(graph, xml, weights)
+    """Write the .xml, and its weights beside it. Read it back before trusting it."""
+    try:
+        openvino.serialize(graph, path, path.with_suffix(".bin"))
+    except RuntimeError as error:
+        raise OutputError(f"{path}: cannot write: is the disk full?") from error

@@ -12,18 +12,23 @@ import torch
 from google.protobuf.message import DecodeError
 from torch import Tensor, nn
 
-from depth_perception.errors import WeightsError
+from depth_perception.errors import OutputError, WeightsError
 from depth_perception.networks.migration import upgrade_tensors
 from depth_perception.networks.quantisation import dequantise
 from depth_perception.networks.registry import build_network
 from depth_perception.utils.atomic import replacing
+from depth_perception.weights.checksum import seal, verify
 from depth_perception.weights.header import HEADER_KEY, read_header, write_header
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], header: Mapping[str, Any]) -> None:
     packed = {name: tensor.contiguous() for name, tensor in tensors.items()}
     with replacing(path) as scratch:
-        safetensors.torch.save_file(packed, scratch, {HEADER_KEY: write_header(header)})
+        try:
+            safetensors.torch.save_file(packed, scratch, {HEADER_KEY: write_header(header)})
+        except safetensors.SafetensorError as error:
+            raise OutputError(f"{path}: cannot write: {error}") from error
+        seal(scratch)
 
 
 def load_header(path: Path) -> dict[str, Any]:
@@ -34,6 +39,7 @@ def load_header(path: Path) -> dict[str, Any]:
 
 def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
     header = load_header(path)
+    verify(path)
     with _reading(path):
         return upgrade_tensors(safetensors.torch.load_file(path)), header
 
@@ -74,6 +80,7 @@ def _load_exported(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         model = onnx.load(path, load_external_data=False)
     except (OSError, DecodeError) as error:
         raise WeightsError(f"{path}: not a readable ONNX file: {error}") from error
+    verify(path)
     header = read_header(
         {entry.key: entry.value for entry in model.metadata_props}.get(HEADER_KEY), path
     )

@@ -4,7 +4,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from depth_perception.errors import WeightsError
-from depth_perception.weights.hub import quieten_hub
+from depth_perception.weights.hub import discard_damaged, quieten_hub
 
 
 def hub_tensors(hub_id: str) -> dict[str, Tensor]:
@@ -12,6 +12,7 @@ def hub_tensors(hub_id: str) -> dict[str, Tensor]:
     from huggingface_hub import hf_hub_download
 
     try:
+        discard_damaged(hub_id)
         return load_file(hf_hub_download(hub_id, "model.safetensors"))
     except (OSError, ValueError) as error:
         raise WeightsError(

@@ -8,6 +8,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from depth_perception.utils.kernel_cache import CheckedCache
+
 Array = NDArray[Any]
 if TYPE_CHECKING:
     Floats = NDArray[np.floating[Any]]
@@ -37,7 +39,7 @@ def _compile(function: Function, **options: bool) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath=FAST_MATH, **options)(function)
     # With nowhere to write, as under a read-only home, each start compiles afresh.
     with contextlib.suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = CheckedCache(function)
     return cast(Function, compiled)
 
 

@@ -11,6 +11,7 @@ import onnx
 import pytest
 import torch
 import transformers
+from support.damage import zero_a_block
 
 from depth_perception import Frame, Pipeline, load_backend
 from depth_perception.errors import ConfigError, WeightsError
@@ -68,17 +69,55 @@ def test_a_metric_model_gives_what_transformers_own_pipeline_does(metric, photo)
     assert "dark" in hub(Frame(photo.camera, photo.rgb * 0)).problem
 
 
-def test_converting_to_openvino_changes_nothing_and_happens_once(
+def test_converting_to_openvino_changes_nothing_and_happens_again_only_after_damage(
     metric, photo, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    expected, times = load_backend("hub", weights=metric)(photo).depth, set()
-    for _ in range(2):
+    expected, times = load_backend("hub", weights=metric)(photo).depth, []
+    for is_damaged in (False, False, True):
+        if is_damaged:
+            zero_a_block(next(tmp_path.glob("*/hub-*/model.bin")))
         depth = load_backend("hub", weights=metric, runtime="openvino")(photo).depth
         np.testing.assert_allclose(depth, expected, rtol=2e-3)
-        (cached,) = tmp_path.glob("*/hub-*.xml")
-        times.add(cached.stat().st_mtime_ns)
-    assert len(times) == 1
+        (cached,) = tmp_path.glob("*/hub-*/model.xml")
+        times.append(cached.stat().st_mtime_ns)
+    assert times[0] == times[1] != times[2]
+
+
+def test_a_model_that_chooses_a_head_for_each_image_is_not_converted(tmp_path):
+    backbone = transformers.BeitConfig(
+        hidden_size=16,
+        num_hidden_layers=4,
+        num_attention_heads=2,
+        intermediate_size=16,
+        out_indices=[1, 2, 3, 4],
+        reshape_hidden_states=False,
+    )
+    heads = [
+        {"name": name, "n_bins": 8, "min_depth": 0.001, "max_depth": furthest}
+        for name, furthest in (("nyu", 10.0), ("kitti", 80.0))
+    ]
+    config = transformers.ZoeDepthConfig(
+        backbone_config=backbone,
+        neck_hidden_sizes=[4, 4, 8, 8],
+        fusion_hidden_size=8,
+        bottleneck_features=8,
+        bin_configurations=heads,
+        num_patch_transformer_layers=1,
+        patch_transformer_hidden_size=128,
+        patch_transformer_intermediate_size=8,
+        patch_transformer_num_attention_heads=2,
+    )
+    transformers.ZoeDepthForDepthEstimation(config).save_pretrained(tmp_path)
+    transformers.ZoeDepthImageProcessor().save_pretrained(tmp_path)
+    hub = load_backend("hub", weights=tmp_path, runtime="openvino")
+    assert hub.device_description == "the CPU, with torch"
+
+
+def test_the_hubs_conversion_service_is_switched_off(metric, monkeypatch):
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    load_backend("hub", weights=metric)
+    assert os.environ["DISABLE_SAFETENSORS_CONVERSION"] == "1"
 
 
 def test_relative_depth_is_metres_only_with_an_anchor_or_a_sensor(relative, photo):
@@ -180,8 +219,10 @@ def test_a_users_onnx_file_runs_in_either_layout(shape, runtime, photo, tmp_path
 
 def test_an_onnx_file_must_be_explained_and_given_to_the_right_backend(tmp_path):
     path = save_red_channel(tmp_path / "red.onnx", "1, 3, 8, 8")
-    with pytest.raises(ConfigError, match=r"set onnx\.output"):
+    with pytest.raises(ConfigError, match=r"set onnx\.output .* and onnx\.input"):
         load_backend("onnx", weights=path)
+    with pytest.raises(ConfigError, match=r"set onnx\.input"):
+        load_backend("onnx", weights=path, output="metres")
     with pytest.raises(WeightsError, match="use backend onnx"):
         load_backend("mono", weights=path)
     with pytest.raises(WeightsError, match="use backend ddrnet"):

@@ -20,6 +20,7 @@ _MEANS_AND_SPREADS = {
     "unit": (0, 255),
     "bytes": (0, 1),
 }
+_INPUTS_HELP = "imagenet (standardised as for ImageNet), unit (0 to 1) or bytes (0 to 255)"
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,7 @@ class OnnxOptions(TrainedOptions):
     weights: str = option("", "An ONNX file, or OpenVINO's .xml.")
     output: str = option("", f"What its first output is: {OUTPUTS_HELP}.", choices=("", *OUTPUTS))
     input: str = option(
-        "imagenet",
-        "The RGB values it takes: standardised as for ImageNet, 0 to 1, or 0 to 255.",
-        choices=tuple(_MEANS_AND_SPREADS),
+        "", f"The RGB values it takes: {_INPUTS_HELP}.", choices=("", *_MEANS_AND_SPREADS)
     )
     size: int = option(448, "The input's longer side, if the file leaves it free.", (8, 8192))
     multiple: int = option(32, "What both free sides must be a multiple of.", (1, 512))
@@ -46,14 +45,19 @@ class OnnxFile(ExternalModelStage):
         self._model = open_model(path, options, options.resources, is_ours=False)
         if network := self._model.description.get("network"):
             raise WeightsError(f"{path} holds a {network} network: use backend {network}")
-        if not options.output:
-            raise ConfigError(
-                f"{path} does not say what it gives: set onnx.output to {OUTPUTS_HELP}"
-            )
         (self._input, shape), *others = self._model.input_shapes.items()
         if others or len(shape) != 4 or 3 not in (shape[1], shape[3]) or shape[0] not in (1, None):
             raise WeightsError(
                 f"{path} takes {self._model.input_shapes}, not one 1x3xHxW or 1xHxWx3 image"
+            )
+        unstated = [
+            f"onnx.{name} to {choices}"
+            for name, choices in (("output", OUTPUTS_HELP), ("input", _INPUTS_HELP))
+            if not getattr(options, name)
+        ]
+        if unstated:
+            raise ConfigError(
+                f"{path} does not say what it takes or gives: set {', and '.join(unstated)}"
             )
         self._has_planes = shape[1] == 3
         self._sides = shape[2:] if self._has_planes else shape[1:3]

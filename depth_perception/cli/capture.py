@@ -18,6 +18,7 @@ from depth_perception.config import (
     SourceConfig,
 )
 from depth_perception.errors import InputError, needs_extra
+from depth_perception.utils.claims import new_folder
 from depth_perception.utils.options import part_of
 
 if TYPE_CHECKING:
@@ -60,7 +61,11 @@ def run(arguments: argparse.Namespace) -> None:
     capture = FrameKeeper(arguments.out, config)
     loads = _recorded(arguments.input, config) if arguments.input else _live(arguments, config)
     # Ctrl-C is how a camera's capture ends.
-    with contextlib.closing(loads), contextlib.suppress(KeyboardInterrupt):
+    with (
+        new_folder(arguments.out),
+        contextlib.closing(loads),
+        contextlib.suppress(KeyboardInterrupt),
+    ):
         bar = tqdm(itertools.islice(loads, config.max_frames or None), unit="frame", delay=2)
         for load in bar:
             capture.offer(load)

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from depth_perception.cli.flags import add_backend_option_flag, add_flags, add_out_flags, read_flags
+from depth_perception.cli.flags import (
+    add_backend_option_flag,
+    add_flags,
+    add_out_flags,
+    claim_outputs,
+    read_flags,
+)
 from depth_perception.cli.notes import print_warnings
 from depth_perception.cli.threads import limit_opencv_threads
 from depth_perception.config import BackendConfig, RuntimeConfig, SourceConfig
@@ -64,7 +70,6 @@ def run(arguments: argparse.Namespace) -> None:
     with needs_extra("recordings"):
         from depth_perception.evaluation import gate
         from depth_perception.evaluation.reports import files as report
-    from depth_perception.utils.atomic import refuse_existing
 
     limits = [gate.parse_limit(text) for text in arguments.fail_under]
     if arguments.method:
@@ -72,16 +77,14 @@ def run(arguments: argparse.Namespace) -> None:
             raise ConfigError("--method takes a folder of triplets, and no --backend or --live")
         gate.enforce(_shapes(arguments, config), limits)
         return
-    if arguments.out and not arguments.overwrite:
-        for name in report.FILES:
-            refuse_existing(arguments.out / name)
-    results, notes = _live(config) if arguments.live else _recorded(arguments, config)
-    print_warnings(notes)
-    print(report.text_table(results))
-    if arguments.out:
-        report.write_reports(
-            arguments.out, arguments.input or config.estimate_topic, results, notes
-        )
+    with claim_outputs(arguments) as claim:
+        drafts = [claim.file(arguments.out / name) for name in report.FILES if arguments.out]
+        results, notes = _live(config) if arguments.live else _recorded(arguments, config)
+        print_warnings(notes)
+        print(report.text_table(results))
+        if drafts:
+            report.write_reports(drafts, arguments.input or config.estimate_topic, results, notes)
+    if drafts:
         print(f"saved {', '.join(report.FILES)} in {arguments.out}")
     gate.enforce({scores.backend: scores.summary() for scores in results}, limits)
 
@@ -90,23 +93,23 @@ def _shapes(arguments: argparse.Namespace, config: EvalConfig) -> dict[str, dict
     from depth_perception.evaluation import shapes
     from depth_perception.evaluation.table import aligned, figure_rows
     from depth_perception.reconstruction.three_views.methods import load_method
-    from depth_perception.utils.atomic import refuse_existing
 
-    if arguments.out and not arguments.overwrite:
-        refuse_existing(arguments.out / shapes.FILE)
     methods = {}
     for choice in arguments.method:
         name, _, weights = choice.partition("=")
         given = {**vars(part_of(config, RuntimeConfig)), "method": name, "weights": weights}
         methods[choice] = load_method(build(MethodConfig, given))
     root = Path(arguments.input)
-    results = {
-        choice: shapes.evaluate_shapes(root, method, config.max_frames)
-        for choice, method in methods.items()
-    }
-    print(aligned(figure_rows("", results)))
-    if arguments.out:
-        shapes.write_report(arguments.out, arguments.input, results)
+    with claim_outputs(arguments) as claim:
+        draft = arguments.out and claim.file(arguments.out / shapes.FILE)
+        results = {
+            choice: shapes.evaluate_shapes(root, method, config.max_frames)
+            for choice, method in methods.items()
+        }
+        print(aligned(figure_rows("", results)))
+        if draft:
+            shapes.write_report(draft, arguments.input, results)
+    if draft:
         print(f"saved {shapes.FILE} in {arguments.out}")
     return results
 

@@ -22,23 +22,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from depth_perception.utils.atomic import refuse_existing
-
     out = arguments.out
     if out.suffix not in (".onnx", ".xml"):
         raise OutputError(f"{out}: the name must end in .onnx or .xml")
-    if not arguments.overwrite:
-        refuse_existing(out)
-        if out.suffix == ".xml":
-            refuse_existing(out.with_suffix(".bin"))
-    export_and_report(named_or_file(arguments.model), arguments.data, out, arguments.precision)
+    model = named_or_file(arguments.model)
+    export_and_report(model, arguments.data, out, arguments.precision, arguments.overwrite)
 
 
-def export_and_report(model: Path, data: Sequence[Path], out: Path, precision: str) -> None:
+def export_and_report(
+    model: Path, data: Sequence[Path], out: Path, precision: str, overwrite: bool = False
+) -> None:
     with needs_extra("train"):
         from depth_perception.training.export import LARGEST_DISAGREEMENT, export
 
-        disagreement = export(model, data, out, precision)
+        disagreement = export(model, data, out, precision, overwrite)
     listed = ", ".join(f"{name} {share:.1%}" for name, share in disagreement.items())
     print(
         f"difference from torch, within the {LARGEST_DISAGREEMENT[precision]:.0%} allowed: {listed}"

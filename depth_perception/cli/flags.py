@@ -1,10 +1,13 @@
 """Command-line flags that several commands share, most of them made from typed options."""
 
 import argparse
+import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from depth_perception.utils.claims import Claim
 from depth_perception.utils.options import Options, build, describe
 
 
@@ -50,6 +53,17 @@ def add_out_flags(parser: argparse.ArgumentParser, required: bool) -> None:
 def add_file_flags(parser: argparse.ArgumentParser, text: str) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help=text)
     parser.add_argument("--overwrite", action="store_true", help="Replace an existing file.")
+
+
+def claim_outputs(arguments: argparse.Namespace, inputs: Iterable[Path] = ()) -> Claim:
+    """A claim that spares `inputs`, and every file that an argument other than --out names."""
+    given = [value for name, value in vars(arguments).items() if name != "out"]
+    values = [each for value in given for each in (value if isinstance(value, list) else [value])]
+    texts = [str(each[1] if isinstance(each, tuple) else each) for each in values]
+    # As in mono=tuned.onnx and rig.yaml#cam1.
+    parts = [part for text in texts for part in (text, *re.split("[=#]|file://", text))]
+    named = filter(os.path.isfile, map(os.path.expanduser, parts))
+    return Claim([*inputs, *map(Path, named)], arguments.overwrite)
 
 
 def add_backend_option_flag(parser: argparse.ArgumentParser) -> None:

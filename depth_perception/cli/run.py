@@ -4,7 +4,13 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
-from depth_perception.cli.flags import add_backend_option_flag, add_flags, add_out_flags, read_flags
+from depth_perception.cli.flags import (
+    add_backend_option_flag,
+    add_flags,
+    add_out_flags,
+    claim_outputs,
+    read_flags,
+)
 from depth_perception.cli.notes import print_warnings
 from depth_perception.cli.threads import limit_opencv_threads
 from depth_perception.config import BackendConfig, PipelineConfig, SourceConfig
@@ -43,10 +49,11 @@ def run(arguments: argparse.Namespace) -> None:
 
     from depth_perception.batch import Batch
     from depth_perception.io.recordings import open_recording
-    from depth_perception.io.writers.results import Writer, protect_input
+    from depth_perception.io.writers.inputs import files_of
+    from depth_perception.io.writers.results import Writer, refuse_recording_folder
 
     with open_recording(arguments.input, config) as recording:
-        protect_input(recording.path, out)
+        refuse_recording_folder(recording.path, out)
         limit_opencv_threads(recording, config.threads)
         batch = Batch(recording, config, recording.has_depth, dict(arguments.set))
         uses_depth = batch.backend.uses_depth
@@ -57,7 +64,10 @@ def run(arguments: argparse.Namespace) -> None:
             "objects",
             "video" if recording.is_sequence else "preview",
         ]
-        with Writer(out, kinds, recording.rate, arguments.overwrite) as writer:
+        with (
+            claim_outputs(arguments, files_of(recording)) as claim,
+            Writer(out, kinds, recording.rate, claim) as writer,
+        ):
             try:
                 for frame, append in batch.run(
                     entries,

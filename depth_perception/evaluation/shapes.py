@@ -46,9 +46,9 @@ def evaluate_shapes(root: Path, method: Method, limit: int = 0) -> dict[str, flo
     }
 
 
-def write_report(out: Path, source: str, results: Mapping[str, Mapping[str, float]]) -> None:
+def write_report(path: Path, source: str, results: Mapping[str, Mapping[str, float]]) -> None:
     report = {"format": _FORMAT, "input": source, "methods": results}
-    write_file(out / FILE, json.dumps(report, indent=1).encode())
+    write_file(path, json.dumps(report, indent=1).encode())
 
 
 def _volume_metrics(shape: Shape, triplet: Triplet) -> dict[str, float]:

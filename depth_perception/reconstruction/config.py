@@ -44,7 +44,9 @@ class LiveMapConfig(FusionConfig):
     world_frame: str = option(
         "", "Take the camera's pose from TF in this frame, such as odom. Empty tracks the images."
     )
-    file: str = option("map.ply", "Where ~/save writes; a name that is taken gets a number.")
+    file: str = option(
+        "map.ply", "Where ~/save and the node's exit write; a name that is taken gets a number."
+    )
     period: float = option(2.0, "Seconds between two messages on ~/map.", (0.1, 3600.0))
 
     def layout(self) -> tuple[FusionConfig, str]:

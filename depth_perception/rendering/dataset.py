@@ -4,10 +4,8 @@
 """
 
 import contextlib
-import fcntl
 import itertools
 import json
-import os
 import zlib
 from collections import Counter, abc, deque
 from collections.abc import Sequence
@@ -25,8 +23,10 @@ from depth_perception.geometry.units import metres_to_millimetres
 from depth_perception.rendering.assets.storage import MODELS_FILE, TEXTURES_FILE
 from depth_perception.rendering.config import RenderConfig
 from depth_perception.rendering.generator import Generator, Picture
-from depth_perception.utils.atomic import refuse_filled, write_file
+from depth_perception.utils.atomic import write_file
+from depth_perception.utils.claims import Claim, contents, refuse_filled
 from depth_perception.utils.cores import usable_cores
+from depth_perception.utils.formats import check_format
 from depth_perception.utils.images import decode_rgb, encode_picture, read_bytes
 
 FARTHEST_M = 65.0
@@ -43,12 +43,19 @@ def render_dataset(
     out: Path, assets: Path | None, photos: Sequence[Path], config: RenderConfig
 ) -> Counter[str]:
     """Render until `out` has `config.count` pictures. Returns how many each folder has."""
-    if not (out / _JOURNAL).is_file():
-        refuse_filled(out)
+    with Claim() as claim:
+        claim.folder(out)
+        if not (out / _JOURNAL).is_file():
+            refuse_filled(out)
+        return _render(out, assets, photos, config)
+
+
+def _render(
+    out: Path, assets: Path | None, photos: Sequence[Path], config: RenderConfig
+) -> Counter[str]:
     photos = photos[:: -(-len(photos) // _MOST_PHOTOS) or 1]
     decoded = (decode_rgb(read_bytes(path), str(path)) for path in photos)
     generator = Generator(assets, decoded, device=config.device)
-    out.mkdir(parents=True, exist_ok=True)
     with (out / _JOURNAL).open("a+b") as journal:
         entries = _resume(journal, out, _recipe(assets, photos, config))
         done, first = {entry["id"] for entry in entries}, entries[-1]["scene"] if entries else 0
@@ -82,19 +89,16 @@ def _recipe(assets: Path | None, photos: Sequence[Path], config: RenderConfig) -
 
 
 def _resume(journal: BinaryIO, out: Path, recipe: _Entry) -> list[_Entry]:
-    """Lock the journal, and return its pictures, less one that was cut short."""
-    try:
-        fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError as error:
-        raise OutputError(f"{out}: another run is writing there") from error
+    """The journal's pictures, less one that was cut short."""
     journal.seek(0)
     lines = journal.readlines()
-    if not lines and os.listdir(out) == [_JOURNAL]:
+    if not lines and contents(out) == [_JOURNAL]:
         _append(journal, recipe)
         return []
     lines = [line for line in lines if line.endswith(b"\n")]
     try:
         begun, *entries = map(json.loads, lines)
+        check_format(begun["format"], _FORMAT, out / _JOURNAL, OutputError)
         changed = [name for name, value in recipe.items() if begun[name] != value]
         is_cut_short = bool(entries) and not _colour_file(out, entries[-1]).exists()
     except (ValueError, KeyError, TypeError) as error:

@@ -42,9 +42,13 @@ def load_checkpoint(
     for name, value in recipe.items():
         # An option that is newer than the checkpoint is no difference.
         if saved["recipe"].get(name, value) != value:
+            how = (
+                "on other data"
+                if name == "data"
+                else f"with {name}={saved['recipe'][name]}, not {value}"
+            )
             raise TrainingError(
-                f"{path} was trained with {name}={saved['recipe'].get(name)}, not {value}: "
-                "repeat its options to resume, or choose another --out"
+                f"{path} was trained {how}: repeat its options to resume, or choose another --out"
             )
     state: dict[int, dict[str, torch.Tensor]] = {}
     for key in [key for key in tensors if key.startswith("optimiser.")]:

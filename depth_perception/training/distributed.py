@@ -9,9 +9,13 @@ from torch.nn.parallel import DistributedDataParallel
 from depth_perception.inference.devices import uses_cuda
 
 
+def process_rank() -> int:
+    return int(os.environ.get("RANK", 0))
+
+
 class DistributedContext:
     def __init__(self, device: str) -> None:
-        self.size, self.rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("RANK", 0))
+        self.size, self.rank = int(os.environ.get("WORLD_SIZE", 1)), process_rank()
         self.device = torch.device("cpu")
         if uses_cuda(device, torch.cuda.is_available):
             self.device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))

@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import tempfile
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -23,6 +22,8 @@ from depth_perception.training.config import TrainConfig
 from depth_perception.training.tasks.registry import create_task
 from depth_perception.utils.arrays import Array
 from depth_perception.utils.atomic import write_file
+from depth_perception.utils.claims import Claim
+from depth_perception.weights.checksum import seal
 from depth_perception.weights.header import HEADER_KEY, write_header
 
 _CHECKED_SAMPLES = 8
@@ -32,9 +33,18 @@ _LEAST_SPREAD = 0.25
 
 
 def export(
-    model: Path, data: Sequence[Path], out: Path, precision: str = "int8"
+    model: Path, data: Sequence[Path], out: Path, precision: str = "int8", overwrite: bool = False
 ) -> dict[str, float]:
     """Write `out`; return each output's RMS difference from torch, over that output's spread."""
+    with Claim([model], overwrite) as claim:
+        weights = claim.file(out.with_suffix(".bin")) if out.suffix == ".xml" else None
+        disagreement = _export(model, data, draft := claim.file(out), precision)
+        if weights:
+            draft.with_suffix(".bin").rename(weights)
+    return disagreement
+
+
+def _export(model: Path, data: Sequence[Path], out: Path, precision: str) -> dict[str, float]:
     network, description = load_network(model)
     if precision == "float" and not data and isinstance(network, ColourNetwork):
         samples = [network.example_inputs()]
@@ -57,25 +67,23 @@ def export(
     graph.metadata_props.add(
         key=HEADER_KEY, value=write_header({**description, "precision": precision})
     )
-    content = graph.SerializeToString()
+    write_file(out.with_suffix(".onnx"), graph.SerializeToString())
+    if out.suffix == ".xml":
+        from depth_perception.inference.openvino_model import openvino, save_ir
 
-    with tempfile.TemporaryDirectory() as scratch:
-        write_file(trial := Path(scratch, "trial.onnx"), content)
-        runner = open_model(trial, RuntimeConfig(device="cpu"), Resources(keep_compiled=False))
-        found = [runner(**sample) for sample in checked]
-        disagreement = {name: _disagreement(found, expected, name) for name in expected[0]}
-        for name, share in disagreement.items():
-            if not share < LARGEST_DISAGREEMENT[precision]:
-                raise TrainingError(
-                    f"exporting changes {name} by {share:.0%} of its spread, so {out} was not written: "
-                    "export with --data like the training data, or with --precision float"
-                )
-        if out.suffix == ".xml":
-            from depth_perception.inference.openvino_model import openvino, save_ir
+        save_ir(openvino.Core().read_model(out.with_suffix(".onnx")), out)
+    seal(out)
 
-            save_ir(openvino.Core().read_model(trial), out)
-        else:
-            write_file(out, content)
+    config = RuntimeConfig(device="cpu")
+    runner = open_model(out, config, Resources(keep_compiled=False))
+    found = [runner(**sample) for sample in checked]
+    disagreement = {name: _disagreement(found, expected, name) for name in expected[0]}
+    for name, share in disagreement.items():
+        if not share < LARGEST_DISAGREEMENT[precision]:
+            raise TrainingError(
+                f"exporting changes {name} by {share:.0%} of its spread, so {out} was not written: "
+                "export with --data like the training data, or with --precision float"
+            )
     return disagreement
 
 

@@ -13,6 +13,7 @@ from depth_perception.errors import TrainingError
 from depth_perception.networks.files import save_network
 from depth_perception.training.checkpoint import load_checkpoint, save_checkpoint
 from depth_perception.training.config import TrainConfig
+from depth_perception.training.data.fingerprint import fingerprint
 from depth_perception.training.distributed import DistributedContext
 from depth_perception.training.int8_linear import use_int8_products
 from depth_perception.training.precision import int8_is_fastest, mixed_precision
@@ -56,7 +57,7 @@ class Trainer:
         self._optimiser = task.optimiser()
         self._peak_rates = [group["lr"] for group in self._optimiser.param_groups]
         self._recipe = {**dataclasses.asdict(config), **task.description}
-        self._recipe["processes"] = self._context.size
+        self._recipe |= {"processes": self._context.size, "data": fingerprint(task.data)}
         del self._recipe["checkpoint_every"], self._recipe["device"]
         self.step = 0
         if self._checkpoint.exists():

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from packaging.requirements import Requirement
+from support.damage import zero_a_block
 
 from depth_perception import Frame, load_backend
 from depth_perception.errors import ConfigError, WeightsError
@@ -48,6 +49,9 @@ def test_other_exports_run_too(name, precision, cli, trained, rooms, tmp_path, p
     found, expected = (load_backend("resnet_unet", weights=w)(photo).depth for w in (out, model))
     assert np.median(np.abs(found / expected - 1)) < (0.03 if precision == "int8" else 1e-4)
     assert "exists" in cli("export", model, "--out", out)[2]
+    zero_a_block(out.with_suffix(".bin") if out.suffix == ".xml" else out)
+    with pytest.raises(WeightsError, match="damaged"):
+        load_backend("resnet_unet", weights=out)
 
 
 def test_a_file_is_refused_by_a_runtime_that_cannot_read_it(trained):

@@ -5,6 +5,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
+import trimesh
 from rosbags.highlevel import AnyReader
 from support.files import camera_records, write_bag, write_folder, write_picture
 
@@ -49,6 +50,20 @@ def test_a_photograph_gives_depth_preview_and_cloud(cli, tmp_path, photo, mono):
     code, _, error = cli(*command)
     assert (code, error.count("\n")) == (1, 1) and "--overwrite" in error
     assert cli(*command, "--overwrite")[0] == 0
+
+
+def test_filled_pixels_are_marked_beside_the_depth_and_in_the_cloud(cli, tmp_path, rooms):
+    command = ("run", rooms, "--out", tmp_path, "--save", "depth,cloud", "--overwrite")
+    assert cli(*command, "--cloud-decimation", 1)[0] == 0
+    was_measured = cv2.imread(str(rooms / "depth/a.png"), -1) > 0
+    assert cv2.imread(str(tmp_path / "depth/a.png"), -1).all()
+    assert np.array_equal(cv2.imread(str(tmp_path / "measured/a.png"), -1), 255 * was_measured)
+    cloud = trimesh.load(tmp_path / "cloud/a.ply").metadata["_ply_raw"]["vertex"]["data"]
+    assert set(cloud["measured"]) == {0, 1}
+    assert (cloud["measured"] == 0).sum() == pytest.approx((~was_measured).sum(), rel=0.1)
+
+    assert cli(*command, "--backend", "mono", "--max-frames", 1)[0] == 0
+    assert not cv2.imread(str(tmp_path / "measured/a.png"), -1).any()
 
 
 def test_a_bag_gives_a_video_and_a_bag_with_the_nodes_topics(cli, tmp_path, bag, photo, mono):

@@ -1,4 +1,3 @@
-import fcntl
 import json
 import zipfile
 
@@ -12,6 +11,7 @@ from depth_perception.io.recordings.folder import Folder
 from depth_perception.rendering import dataset
 from depth_perception.rendering.assets import storage
 from depth_perception.rendering.generator import Generator
+from depth_perception.utils.claims import Claim
 from depth_perception.utils.images import encode_picture, read_unchanged
 
 # The first scenes of this seed are both indoors and outdoors.
@@ -100,8 +100,8 @@ def test_other_data_is_never_touched(cli, tmp_path):
     before = contents(tmp_path)
     assert "is not empty" in cli(*command, tmp_path)[2]
     assert "a different choice of seed" in cli(*command, tmp_path / "run", "--seed", 99)[2]
-    with (tmp_path / "run" / "journal.jsonl").open() as journal:
-        fcntl.flock(journal, fcntl.LOCK_EX)
+    with Claim() as claim:
+        claim.folder(tmp_path / "run")
         assert "another run" in cli(*command, tmp_path / "run", "--count", 2)[2]
     assert contents(tmp_path) == before
 
@@ -129,7 +129,7 @@ def test_bad_input_is_explained_and_leaves_nothing(cli, tmp_path, assets, monkey
     with monkeypatch.context() as patch:
         patch.setattr(storage, "FORMAT", 2)
         storage.save_assets(saved, folder)
-    assert "have format 2" in error("scenes", "--assets", folder)
+    assert "has format 2" in error("scenes", "--assets", folder)
     (folder / "models.npz").write_bytes((folder / "models.npz").read_bytes()[:300])
     assert "damaged" in error("scenes", "--assets", folder)
 

@@ -55,9 +55,21 @@ def test_it_tracks_publishes_saves_and_resets(robot, frames, tmp_path):
     assert robot.set("map.voxel_size", 0.05).successful
 
 
-def test_poses_come_from_real_tf_even_when_a_bag_starts_again(robot, frames):
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_the_map_is_saved_on_exit_unless_it_has_just_been(robot, frames, tmp_path, is_saved):
+    process = robot.start("fusion", {**SETTINGS, "map.file": tmp_path / "room.ply"})
+    robot.until(lambda: int(robot.value("frames_fused") or 0) > 3, lambda: robot.show(frames[0]))
+    if is_saved:
+        assert robot.transition("deactivate") and robot.trigger("save").success
+    process.terminate()
+    assert process.wait(60) == 0
+    (saved,) = tmp_path.glob("*.ply")
+    assert len(read_mesh(saved).triangles) > 10_000
+
+
+def test_poses_come_from_real_tf_even_when_a_bag_starts_again(robot, frames, tmp_path):
     tf2_ros = pytest.importorskip("tf2_ros", reason="needs a full ROS")
-    robot.start("fusion", {**SETTINGS, "map.world_frame": "odom"})
+    robot.start("fusion", {**SETTINGS, "map.world_frame": "odom", "map.file": tmp_path / "a.ply"})
     robot.listen("map")
     broadcaster = tf2_ros.TransformBroadcaster(robot.node)
     fixed = transform_message(header_message(1, "base"), "eye", np.eye(4))

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
-from depth_perception.cli.flags import add_file_flags, add_flags, read_flags
+from depth_perception.cli.flags import add_file_flags, add_flags, claim_outputs, read_flags
 from depth_perception.errors import needs_extra
 from depth_perception.reconstruction.config import MethodConfig, RigConfig
 from depth_perception.utils.options import option
@@ -40,8 +40,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     config, out = read_flags(arguments, _Config), arguments.out
     kind = config.kind or ("voxels" if out.suffix.lower() == ".npy" else "mesh")
-    from depth_perception.utils.atomic import refuse_existing
-
     with needs_extra("meshes"):
         from depth_perception.io.writers.mesh import check_suffix
         from depth_perception.reconstruction.three_views.hull import Hull
@@ -51,11 +49,11 @@ def run(arguments: argparse.Namespace) -> None:
         from depth_perception.reconstruction.three_views.saving import save_shape
 
     check_suffix(out, kind)
-    if not arguments.overwrite:
-        refuse_existing(out)
-    photographs = read_photographs(arguments.pictures, arguments.masks, config)
-    method, rig = load_method(config), fit_rig(photographs, config)
-    save_shape(out, method(Hull.tight(rig.views)), kind, config.size, int(config.resolution))
+    with claim_outputs(arguments) as claim:
+        draft = claim.file(out)
+        photographs = read_photographs(arguments.pictures, arguments.masks, config)
+        method, rig = load_method(config), fit_rig(photographs, config)
+        save_shape(draft, method(Hull.tight(rig.views)), kind, config.size, int(config.resolution))
     print(
         f"{config.method}: saved {out}, for an object that turned {rig.turn} before a camera "
         f"looking down by {rig.elevation_deg:.0f} degrees"

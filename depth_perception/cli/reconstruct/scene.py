@@ -1,6 +1,7 @@
 """Fuse the depth of a moving camera into a coloured mesh or cloud."""
 
 import argparse
+import contextlib
 import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from depth_perception.cli.flags import (
     add_backend_option_flag,
     add_file_flags,
     add_flags,
+    claim_outputs,
     read_flags,
 )
 from depth_perception.cli.notes import print_warnings
@@ -22,6 +24,7 @@ from depth_perception.config import (
 )
 from depth_perception.errors import ConfigError, InputError
 from depth_perception.reconstruction.config import SceneConfig
+from depth_perception.utils.claims import new_folder
 from depth_perception.utils.options import option, part_of
 
 if TYPE_CHECKING:
@@ -52,17 +55,18 @@ def run(arguments: argparse.Namespace) -> None:
     config, out = read_flags(arguments, _Config), arguments.out
     from depth_perception.io.recordings import open_recording
     from depth_perception.io.writers.folder import FolderWriter
+    from depth_perception.io.writers.inputs import files_of
     from depth_perception.io.writers.mesh import check_suffix
     from depth_perception.reconstruction.scenes.pairs import PairWriter
     from depth_perception.reconstruction.scenes.recorded import RecordedScene
-    from depth_perception.utils.atomic import refuse_existing
 
     check_suffix(out, config.kind)
     picture = out.with_suffix(".preview.png")
-    for path in () if arguments.overwrite else (out, picture):
-        refuse_existing(path)
-    pairs = FolderWriter(arguments.pairs) if arguments.pairs else None
-    with open_recording(arguments.input, config) as recording:
+    with (
+        new_folder(arguments.pairs) if arguments.pairs else contextlib.nullcontext(),
+        open_recording(arguments.input, config) as recording,
+    ):
+        pairs = FolderWriter(arguments.pairs) if arguments.pairs else None
         limit_opencv_threads(recording, config.threads)
         # Fusing fills a sensor's holes with what other frames measured, which beats a guess.
         name = config.backend or ("passthrough" if recording.has_depth else "mono")
@@ -71,18 +75,21 @@ def run(arguments: argparse.Namespace) -> None:
         )
         if pairs and not scene.batch.backend.uses_depth:
             raise ConfigError("--pairs needs a depth sensor's frames, and a backend that uses them")
-        try:
-            scene.fuse(part_of(config, PipelineConfig))
-        except KeyboardInterrupt:
-            if not recording.is_endless:
-                raise
-        print_warnings(recording.notes)
-        summary = f"{name}, with poses from {scene.pose_source}: {scene.fusion.summary()}"
-        mesh = scene.fusion.volume.mesh()
-        if not len(mesh.triangles):
-            raise InputError(f"no surface was found; {summary}")
-        print(summary)
-        _save(scene, mesh, config.kind, out, picture)
+        with claim_outputs(arguments, files_of(recording)) as claim:
+            drafts = claim.file(out), claim.file(picture)
+            try:
+                scene.fuse(part_of(config, PipelineConfig))
+            except KeyboardInterrupt:
+                if not recording.is_endless:
+                    raise
+            print_warnings(recording.notes)
+            summary = f"{name}, with poses from {scene.pose_source}: {scene.fusion.summary()}"
+            mesh = scene.fusion.volume.mesh()
+            if not len(mesh.triangles):
+                raise InputError(f"no surface was found; {summary}")
+            print(summary)
+            _save(scene, mesh, config.kind, *drafts)
+        print(f"saved {out} and {picture}", flush=True)
         if pairs:
             writer = PairWriter(pairs, mesh)
             for frame, pose in scene.posed_frames():
@@ -100,4 +107,3 @@ def _save(scene: "RecordedScene", mesh: "Mesh", kind: str, out: Path, picture: P
 
     save_mesh(out, mesh if kind == "mesh" else mesh.as_cloud(), scene.fusion.up)
     write_file(picture, encode_picture(preview(mesh, scene.fusion.mean_pose), ".png"))
-    print(f"saved {out} and {picture}", flush=True)

@@ -20,10 +20,13 @@ def text_table(results: Sequence[Scores]) -> str:
     return f"{table}\nDepth errors are in metres. Latency is {results[0].timing}."
 
 
-def write_reports(out: Path, source: str, results: Sequence[Scores], notes: Sequence[str]) -> None:
+def write_reports(
+    paths: Sequence[Path], source: str, results: Sequence[Scores], notes: Sequence[str]
+) -> None:
+    """`paths` has one for each of `FILES`."""
     contents = (_json(source, results, notes), _csv(results), html_report(source, results, notes))
-    for name, text in zip(FILES, contents, strict=True):
-        write_file(out / name, text.encode(errors="replace"))
+    for path, text in zip(paths, contents, strict=True):
+        write_file(path, text.encode(errors="replace"))
 
 
 def _json(source: str, results: Sequence[Scores], notes: Sequence[str]) -> str:

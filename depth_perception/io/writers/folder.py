@@ -7,7 +7,8 @@ from depth_perception.camera import Camera
 from depth_perception.camera.intrinsics import camera_fields
 from depth_perception.geometry.units import metres_to_millimetres
 from depth_perception.utils.arrays import Bytes, Floats
-from depth_perception.utils.atomic import refuse_filled, write_file
+from depth_perception.utils.atomic import write_file
+from depth_perception.utils.claims import refuse_filled
 from depth_perception.utils.images import encode_picture
 
 _FORMAT = 1

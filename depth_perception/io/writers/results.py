@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-import cv2
+import numpy as np
 
 from depth_perception.camera import Camera
 from depth_perception.camera.intrinsics import camera_fields
@@ -16,10 +16,12 @@ from depth_perception.io.messages.objects import json_lines
 from depth_perception.io.recordings.layouts import COLOUR_FOLDERS
 from depth_perception.io.writers.pictures import side_by_side
 from depth_perception.io.writers.ply import encode_ply
+from depth_perception.io.writers.video import writing_video
 from depth_perception.navigation.safety import SafetyState
 from depth_perception.objects import FoundObject
 from depth_perception.result import OutputGroup, Result
-from depth_perception.utils.atomic import refuse_existing, replacing, write_file
+from depth_perception.utils.atomic import write_file
+from depth_perception.utils.claims import Claim, contents
 from depth_perception.utils.images import encode_picture
 
 _VIDEO_HALF_WIDTH = 320
@@ -29,6 +31,10 @@ _PER_FRAME: dict[str, tuple[str, Callable[[Result, Sequence[FoundObject]], bytes
         lambda result, _: encode_picture(
             metres_to_millimetres(result.estimate.depth), ".png", is_hurried=True
         ),
+    ),
+    "measured": (
+        ".png",
+        lambda result, _: encode_picture(result.estimate.measured * np.uint8(255), ".png"),
     ),
     "cloud": (".ply", lambda result, _: encode_ply(result.points)),
     "preview": (
@@ -50,12 +56,13 @@ _NEEDED_OUTPUTS = {
 }
 
 
-def protect_input(source: Path, out: Path) -> None:
-    """Refuse an output folder where even `--overwrite` would cost the user a recording."""
-    source = source.resolve()
-    written = [(out / name).resolve() for name in (*_PER_FRAME, *_WHOLE.values())]
-    is_dataset = (out / "depth").exists() and any((out / name).is_dir() for name in COLOUR_FOLDERS)
-    if is_dataset or source == out.resolve() or any(map(source.is_relative_to, written)):
+def refuse_recording_folder(source: Path, out: Path) -> None:
+    """Depth that is saved beside colour images would replace a sensor's, or pass for it."""
+    homes = (out, (out / "depth").resolve().parent)
+    is_dataset = (out / "depth").exists() and any(
+        (home / name).is_dir() for home in homes for name in COLOUR_FOLDERS
+    )
+    if is_dataset or source.resolve() == out.resolve():
         raise OutputError(
             f"{out} holds a recording, whose files could be lost: choose another --out"
         )
@@ -64,17 +71,25 @@ def protect_input(source: Path, out: Path) -> None:
 class Writer(contextlib.ExitStack):
     """`save` may run on any thread; the step that it returns must run in frame order."""
 
-    def __init__(self, out: Path, kinds: Collection[str], rate: float, overwrite: bool) -> None:
+    def __init__(self, out: Path, kinds: Collection[str], rate: float, claim: Claim) -> None:
         super().__init__()
-        self._out, self._kinds, self._rate, self._overwrite = out, kinds, rate, overwrite
+        self._out, self._kinds, self._rate, self._claim = out, kinds, rate, claim
         self._cameras: dict[str, Camera] = {}
         self.frames = 0
-        self._video: Any = None
+        self._add_picture: Callable[[Any], None] | None = None
         self._bag: Any = None
         self._text_files: dict[str, TextIO] = {}
-        if not overwrite:
-            for kind in _WHOLE.keys() & kinds:
-                refuse_existing(out / _WHOLE[kind])
+        self._files = {kind: claim.file(out / _WHOLE[kind]) for kind in _WHOLE if kind in kinds}
+        if "bag" in kinds and set(contents(out / "bag")) - {"bag.mcap", "metadata.yaml"}:
+            raise OutputError(
+                f"{out / 'bag'} holds files that run did not write: choose another --out"
+            )
+        folders = {*kinds, "measured"} if "depth" in kinds else kinds
+        self._folders = {kind: claim.folder(out / kind) for kind in _PER_FRAME if kind in folders}
+        # With nothing to lose, frames appear as they are made, and outlast an interruption.
+        if not any(contents(out / kind) for kind in self._folders):
+            self._folders = {kind: out / kind for kind in self._folders}
+            self._files["depth"] = out / _WHOLE["depth"]
 
     @property
     def outputs(self) -> set[OutputGroup]:
@@ -83,12 +98,13 @@ class Writer(contextlib.ExitStack):
 
     def save(self, index: int, name: str, result: Result) -> Callable[[], None]:
         objects = result.objects if "objects" in self._kinds else []
-        for kind in _PER_FRAME.keys() & self._kinds:
+        for kind, folder in self._folders.items():
             suffix, encode = _PER_FRAME[kind]
             path = self._out / kind / f"{name}{suffix}"
-            if not self._overwrite:
-                refuse_existing(path)
-            write_file(path, encode(result, objects))
+            # Depth from colour alone needs no mask, unless an earlier run's would stay beside it.
+            if kind != "measured" or not result.is_monocular or path.exists():
+                self._claim.check(path)
+                write_file(folder / path.name, encode(result, objects))
         picture = (
             side_by_side(result, _VIDEO_HALF_WIDTH, objects) if "video" in self._kinds else None
         )
@@ -127,34 +143,26 @@ class Writer(contextlib.ExitStack):
             if others
             else camera_fields(first)
         )
-        write_file(
-            self._out / _WHOLE["depth"], json.dumps({"format": 1, **each}, indent=1).encode()
-        )
+        write_file(self._files["depth"], json.dumps({"format": 1, **each}, indent=1).encode())
 
     def _add_lines(self, kind: str, text: str) -> None:
         if kind not in self._text_files:
-            scratch = self.enter_context(replacing(self._out / _WHOLE[kind]))
-            self._text_files[kind] = self.enter_context(scratch.open("w", encoding="utf-8"))
+            self._text_files[kind] = self.enter_context(
+                self._files[kind].open("w", encoding="utf-8")
+            )
         self._text_files[kind].write(text)
 
     def _add_to_video(self, picture: Any) -> None:
-        if self._video is None:
-            scratch = self.enter_context(replacing(self._out / _WHOLE["video"]))
-            self._video_size = picture.shape[1::-1]
-            codec = cv2.VideoWriter.fourcc(*"mp4v")
-            self._video = cv2.VideoWriter(
-                str(scratch.resolve()), codec, round(self._rate, 2), self._video_size
-            )
-            self.callback(self._video.release)
-            if not self._video.isOpened():
-                raise OutputError(f"{self._out / _WHOLE['video']}: OpenCV cannot write MPEG-4 here")
-        self._video.write(cv2.cvtColor(cv2.resize(picture, self._video_size), cv2.COLOR_RGB2BGR))
+        if self._add_picture is None:
+            video = writing_video(self._files["video"], self._rate, picture.shape[1::-1])
+            self._add_picture = self.enter_context(video)
+        self._add_picture(picture)
 
     def _add_to_bag(self, index: int, result: Result) -> None:
         if self._bag is None:
             with needs_extra("recordings"):
                 from depth_perception.io.writers.bag import writing_bag
-            self._bag = self.enter_context(writing_bag(self._out / _WHOLE["bag"]))
+            self._bag = self.enter_context(writing_bag(self._files["bag"]))
         self._bag.write(result, fallback_ns=round((index + 1) / self._rate * 1e9))
 
 

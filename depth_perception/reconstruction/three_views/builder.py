@@ -20,7 +20,7 @@ from depth_perception.reconstruction.three_views.views import AZIMUTHS_DEG, View
 from depth_perception.rendering.casting import MeshCaster, load_open3d
 from depth_perception.rendering.mesh_files import MESH_SUFFIXES, find_meshes, read_mesh
 from depth_perception.rendering.studio import studio_picture
-from depth_perception.utils.atomic import refuse_filled
+from depth_perception.utils.claims import new_folder
 from depth_perception.utils.cores import usable_cores
 
 _PICTURE_PX = 256
@@ -30,7 +30,6 @@ _Z_FROM_UP = {"y": [math.pi / 2, 0.0, 0.0], "z": [0.0, 0.0, 0.0]}
 
 def build_triplets(meshes: Path, out: Path, config: BuilderConfig) -> int:
     """Write `out/<mesh>/<number>/`, and return how many."""
-    refuse_filled(out)
     if not (paths := find_meshes(meshes)):
         raise InputError(f"{meshes}: no folder with meshes ({', '.join(MESH_SUFFIXES)}) in it")
     load_open3d()
@@ -45,7 +44,7 @@ def build_triplets(meshes: Path, out: Path, config: BuilderConfig) -> int:
             varied = _varied(mesh, random) if number else mesh
             photograph(varied, random).save(out / name / f"{number:03d}")
 
-    with ThreadPoolExecutor(usable_cores()) as pool:
+    with new_folder(out), ThreadPoolExecutor(usable_cores()) as pool:
         list(tqdm(pool.map(build, paths), total=len(paths), unit="mesh", delay=2))
     return len(paths) * config.triplets
 

@@ -16,6 +16,7 @@ from depth_perception.geometry.units import counts_to_metres, metres_to_millimet
 from depth_perception.reconstruction.three_views.views import MIRROR, View
 from depth_perception.utils.arrays import Floats, Mask
 from depth_perception.utils.atomic import write_file
+from depth_perception.utils.formats import check_format
 from depth_perception.utils.images import decode_rgb, encode_picture, read_bytes, read_unchanged
 
 _FORMAT = 1
@@ -53,8 +54,7 @@ class Triplet:
     def load(cls, folder: Path) -> "Triplet":
         try:
             rig = json.loads(read_bytes(folder / _RIG))
-            if rig["format"] != _FORMAT:
-                raise ValueError(f"it has format {rig['format']}: upgrade depth_perception")
+            check_format(rig["format"], _FORMAT, _RIG)
             camera = Camera(*(rig[key] for key in ("width", "height", "fx", "fy", "cx", "cy")))
             poses = np.array(rig["poses"], float).reshape(3, 4, 4)
             with np.load(folder / _SHAPE) as shape:

@@ -13,6 +13,7 @@ from depth_perception.errors import InputError
 from depth_perception.rendering.tracer.records import NO_TEXTURE
 from depth_perception.utils.arrays import Array
 from depth_perception.utils.atomic import replacing
+from depth_perception.utils.formats import check_format
 
 FORMAT = 1
 MODELS_FILE, TEXTURES_FILE = "models.npz", "textures.npz"
@@ -121,8 +122,7 @@ def load_assets(folder: Path) -> Assets:
 
 def _unpack(folder: Path, packed: Any, images: Any) -> Assets:
     catalogue = json.loads(packed["catalogue"].tobytes())
-    if (version := catalogue.get("format", FORMAT)) != FORMAT:
-        raise InputError(f"{folder}: the assets have format {version}, and this reads {FORMAT}")
+    check_format(catalogue.get("format", FORMAT), FORMAT, folder / MODELS_FILE)
     vertices = np.cumsum(packed["vertices"], axis=1, dtype=np.int16).T
     triangles, uv = np.cumsum(packed["faces"], dtype=np.int32).reshape(-1, 3), packed["uv"]
     models = []

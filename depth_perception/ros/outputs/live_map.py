@@ -1,6 +1,8 @@
 """The live map: its cloud for RViz, and the services that save and reset it."""
 
+import contextlib
 import itertools
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -10,7 +12,7 @@ from rclpy.lifecycle import LifecycleNode
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_srvs.srv import Trigger
 
-from depth_perception.errors import DepthPerceptionError, InputError
+from depth_perception.errors import DepthPerceptionError, InputError, OutputError
 from depth_perception.geometry.cloud import coloured_points
 from depth_perception.io.messages.standard import POINT_CLOUD, cloud_message, header_message
 from depth_perception.io.writers.mesh import save_mesh
@@ -19,6 +21,7 @@ from depth_perception.reconstruction.scenes.fusion import Fusion
 from depth_perception.result import Result
 from depth_perception.ros.conversion import message_class, to_ros
 from depth_perception.utils.arrays import Floats
+from depth_perception.utils.claims import Claim, OutputTakenError
 from depth_perception.utils.worker import NewestWorker
 
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -31,6 +34,7 @@ class LiveMap:
     """It lasts from configuring to cleaning up. Saving is slow, so it runs in the `services` group."""
 
     _config: LiveMapConfig
+    _is_unsaved: bool
 
     def __init__(self, node: LifecycleNode, config: LiveMapConfig, services: CallbackGroup) -> None:
         self._node, self._lock = node, threading.Lock()
@@ -65,6 +69,7 @@ class LiveMap:
             pose = self.fusion.track(result) if pose is None else self.fusion.add(result, pose)
             if pose is not None:
                 self._stamp_ns, self._is_changed = result.estimate.stamp_ns, True
+                self._is_unsaved = True
             return pose
 
     def publish_if_due(self) -> None:
@@ -78,13 +83,15 @@ class LiveMap:
 
     def close(self) -> None:
         self._sender.stop()
+        if self._is_unsaved:
+            self._save_at_the_end()
         for service in self._services:
             self._node.destroy_service(service)
         self._node.destroy_lifecycle_publisher(self._publisher)
 
     def _start_afresh(self, config: LiveMapConfig) -> None:
         self.fusion = Fusion(config)
-        self._config, self._is_changed = config, True
+        self._config, self._is_changed, self._is_unsaved = config, True, False
 
     def _send(self, _: bool) -> None:
         with self._lock:
@@ -98,14 +105,9 @@ class LiveMap:
         self._publisher.publish(to_ros(cloud_message(header, points)))
 
     def _on_save(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        with self._lock:
-            mesh, up = self.fusion.volume.mesh(), self.fusion.up
         try:
-            if not len(mesh.triangles):
-                raise InputError(f"the map is empty: {self.fusion.summary()}")
-            save_mesh(path := _unused(Path(self._config.file).expanduser().absolute()), mesh, up)
-            response.success, response.message = True, str(path)
-        except (DepthPerceptionError, OSError) as error:
+            response.success, response.message = True, str(self._save(Path(self._config.file)))
+        except DepthPerceptionError as error:
             response.message = str(error)
         return response
 
@@ -115,7 +117,31 @@ class LiveMap:
         self._due, response.success = 0.0, True
         return response
 
+    def _save_at_the_end(self) -> None:
+        """Nobody can be asked for another place now, so the temporary folder is tried too."""
+        log, wanted = self._node.get_logger(), Path(self._config.file)
+        for path in (wanted, Path(tempfile.gettempdir(), wanted.name)):
+            try:
+                log.info(f"saved the map as {self._save(path)}")
+                return
+            except OutputError as error:
+                log.error(str(error))
+            except InputError:  # It has no surface yet.
+                return
 
-def _unused(path: Path) -> Path:
-    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
-    return next(each for each in itertools.chain([path], numbered) if not each.exists())
+    def _save(self, wanted: Path) -> Path:
+        """Under a name that is not taken, which is returned."""
+        with self._lock:
+            mesh, up, frames = self.fusion.volume.mesh(), self.fusion.up, self.fusion.volume.frames
+        if not len(mesh.triangles):
+            raise InputError(f"the map is empty: {self.fusion.summary()}")
+        path = wanted = wanted.expanduser().absolute()
+        for number in itertools.count(2):
+            with contextlib.suppress(OutputTakenError):
+                with Claim() as claim:
+                    save_mesh(claim.file(path), mesh, up)
+                break
+            path = wanted.with_stem(f"{wanted.stem}-{number}")
+        with self._lock:
+            self._is_unsaved = self.fusion.volume.frames != frames
+        return path

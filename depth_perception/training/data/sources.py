@@ -97,8 +97,13 @@ def held_out_blocks(count: int, share: float) -> set[int]:
     return {start + offset for start in starts for offset in range(held_count // blocks)}
 
 
+def folders_of_frames(root: Path) -> list[Folder]:
+    """The folder itself, or those in it."""
+    return [Folder(path, SourceConfig(), usual_split="train") for path in _datasets(root)]
+
+
 def _frames(root: Path) -> list[list[FrameRef]]:
-    folders = [Folder(path, SourceConfig(), usual_split="train") for path in _datasets(root)]
+    folders = folders_of_frames(root)
     return [[(folder, index) for index in range(len(folder.items))] for folder in folders]
 
 

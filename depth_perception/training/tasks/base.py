@@ -26,7 +26,7 @@ class Task(abc.ABC):
     allows_bfloat16: ClassVar[bool] = True
 
     def __init__(self, data: Sequence[Path], config: TrainConfig, shape: Mapping[str, int]) -> None:
-        self.config = config
+        self.data, self.config = data, config
         self.description = describe_network(config.network, shape)
         self.network = build_network(self.description)
         self.helpers = nn.ModuleDict()

@@ -19,7 +19,8 @@ from depth_perception.rendering.assets.building.credits import credits_page
 from depth_perception.rendering.assets.building.packing import pack_model
 from depth_perception.rendering.assets.storage import Assets, PackedModel, save_assets
 from depth_perception.rendering.casting import load_open3d
-from depth_perception.utils.atomic import refuse_filled, write_file
+from depth_perception.utils.atomic import write_file
+from depth_perception.utils.claims import Claim, refuse_filled
 from depth_perception.utils.cores import usable_cores
 
 # Patterns in a texture's file name; the first that matches decides.
@@ -45,7 +46,13 @@ _WEBP_QUALITY = 72
 
 def build_assets(roots: Sequence[Path], out: Path) -> tuple[Assets, list[str]]:
     """Write the assets found under `roots` to `out`. Also returns why any model was left out."""
-    refuse_filled(out)
+    with Claim() as claim:
+        draft = claim.folder(out)
+        refuse_filled(out)
+        return _build(roots, draft)
+
+
+def _build(roots: Sequence[Path], out: Path) -> tuple[Assets, list[str]]:
     for root in (root for root in roots if not root.exists()):
         raise InputError(f"{root}: no such file or folder")
     with tempfile.TemporaryDirectory() as scratch:

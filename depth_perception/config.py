@@ -231,7 +231,9 @@ class CameraConfig:
     )
     optical_frame: str = option("", "Frame of the outputs. Empty keeps the image's frame_id.")
     depth_scale: float = option(
-        0.0, "Metres per count of 16-bit depth; 0 takes the unit from the input.", (0.0, 1.0)
+        0.0,
+        "Metres per unit of depth, such as 0.001 for millimetres; 0 takes the unit from the input.",
+        (0.0, 1.0),
     )
     depth_to_color: str = option(
         "",

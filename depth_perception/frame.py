@@ -63,6 +63,8 @@ class Frame:
         anchor_points: (N, 3) metres in the optical frame, from another sensor such as a lidar. They
             correct the scale of depth that is estimated from colour.
         detections: Boxes in `rgb`, to be given distances.
+        allow_far_depth: Take `depth` as metres even if nearly all of it is beyond 40 m. Otherwise such a
+            frame has no depth, since it is far more likely to be in millimetres.
     """
 
     camera: Camera
@@ -74,6 +76,7 @@ class Frame:
     frame_id: str = "camera_optical_frame"
     anchor_points: Floats | None = None
     detections: Sequence[Detection] | None = None
+    allow_far_depth: bool = False
 
     def __post_init__(self) -> None:
         if self.rgb is None and self.depth is None:

@@ -67,8 +67,10 @@ def test_depth_survives_in_counts_and_in_metres(counts, padding, big_endian):
         "32FC1": metres,
         "64FC1": metres.astype(float),
     }.items():
+        # Floats that are all far away count as metres only if that is stated.
+        unit = 0.0 if encoding == "16UC1" else 1.0
         np.testing.assert_array_equal(
-            message_to_depth(message(pixels, encoding, padding, big_endian), ""), metres
+            message_to_depth(message(pixels, encoding, padding, big_endian), "", unit), metres
         )
     np.testing.assert_array_equal(
         metres_to_millimetres(metres), np.where(counts == 65535, 0, counts)

@@ -2,13 +2,14 @@
 
 import abc
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from depth_perception.backends.merging import merge_with_sensor
 from depth_perception.config import RuntimeConfig
 from depth_perception.errors import ConfigError, InputError
 from depth_perception.frame import Estimate, Frame
+from depth_perception.geometry.units import unit_problem
 from depth_perception.utils.cores import useful_threads
 from depth_perception.utils.options import option
 
@@ -109,6 +110,12 @@ class Backend:
         if self.uses_depth and frame.depth is None:
             raise InputError(f"backend {self.name} needs a depth image; for colour alone use mono")
         frame = frame.rectified()
+        unchecked = None if frame.allow_far_depth else frame.depth
+        if unchecked is not None and (problem := unit_problem(unchecked)):
+            if self.uses_depth:
+                advice = "divide millimetres by 1000; if it is metres, set allow_far_depth"
+                return Estimate.of_sensor(frame).refused(f"{problem}: {advice}")
+            frame = replace(frame, depth=None)
         estimate = Estimate.of_sensor(frame)
         for stage in self.stages:
             estimate = (

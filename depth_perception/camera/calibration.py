@@ -18,14 +18,28 @@ _FORMATS = "ROS YAML or INI, OpenCV YAML, Kalibr, Open3D JSON or camera.json, in
 _INI_BLOCKS = "width|height|camera matrix|distortion|rectification|projection"
 
 
+class Region(NamedTuple):
+    """A CameraInfo's ROI and binning, in the sensor's own pixels. Zeros mean none."""
+
+    x_offset: int = 0
+    y_offset: int = 0
+    width: int = 0
+    height: int = 0
+    binning_x: int = 0
+    binning_y: int = 0
+
+
 class RawIntrinsics(NamedTuple):
-    """A camera as a file gives it, not yet checked: the arguments of `Camera.from_matrix`."""
+    """A camera as a file or a CameraInfo gives it, not yet checked. Matrices are flat, by rows."""
 
     width: float
     height: float
     matrix: list[float]
     distortion_model: str
     distortion: list[float]
+    rotation: list[float]
+    projection: list[float]
+    region: Region
 
 
 class Calibration:
@@ -39,9 +53,9 @@ class Calibration:
         with self.naming_the_file():
             self.document = _parse(self.path.read_text("utf-8-sig", errors="replace"))
 
-    def intrinsics(self, frame: str, rectified: bool) -> RawIntrinsics:
-        """One camera's numbers; with `rectified`, those of its undistorted image."""
-        return _read_intrinsics(self.entry(frame), rectified)
+    def intrinsics(self, frame: str) -> RawIntrinsics:
+        """One camera's numbers."""
+        return _read_intrinsics(self.entry(frame))
 
     def entry(self, frame: str = "") -> dict[str, Any]:
         """The fields that describe one camera."""
@@ -120,7 +134,7 @@ def _parse_ini(text: str) -> dict[str, Any]:
     return {"distortion_model": "plumb_bob", **_unique(pairs)}
 
 
-def _read_intrinsics(entry: dict[str, Any], rectified: bool) -> RawIntrinsics:
+def _read_intrinsics(entry: dict[str, Any]) -> RawIntrinsics:
     fields = {re.sub(r"[ _.]", "", key.lower()): value for key, value in entry.items()}
 
     def numbers(*names: str, required: bool = True) -> list[float]:
@@ -151,9 +165,6 @@ def _read_intrinsics(entry: dict[str, Any], rectified: bool) -> RawIntrinsics:
             f"{len(matrix)}; decimals need a point"
         )
     width, height = size
-    if rectified:
-        projection = numbers("projection_matrix", "projection", "p", required=False)
-        return RawIntrinsics(width, height, projection if any(projection) else matrix, "", [])
 
     names = ("distortion_coefficients", "distortion_coeffs", "dist_coeffs", "distortion_plumb_bob")
     distortion = numbers(*names, "distortion", "dist", "d", required=False)
@@ -166,7 +177,12 @@ def _read_intrinsics(entry: dict[str, Any], rectified: bool) -> RawIntrinsics:
         )
     if not distortion and "distortionmodel" in fields and model.lower() not in ("", "none"):
         raise CalibrationError(f"it names the distortion model {model} but has no coefficients")
-    return RawIntrinsics(width, height, matrix, model, distortion)
+    rotation = numbers("rectification_matrix", "rectification", "r", required=False)
+    projection = numbers("projection_matrix", "projection", "p", required=False)
+    roi = {**(fields.get("roi") or {}), **entry}
+    roi |= {side: (fields.get("roi") or {}).get(side, 0) for side in ("width", "height")}
+    region = Region(*(int(float(roi.get(name, 0))) for name in Region._fields))
+    return RawIntrinsics(width, height, matrix, model, distortion, rotation, projection, region)
 
 
 def _numbers(value: Any, name: str) -> list[float]:

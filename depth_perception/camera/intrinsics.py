@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from depth_perception.camera.calibration import Calibration
+from depth_perception.camera.calibration import Calibration, RawIntrinsics, Region
 from depth_perception.camera.distortion import FISHEYE, canonical_distortion
 from depth_perception.errors import CalibrationError
 from depth_perception.utils.arrays import Array, Floats, Mask
@@ -67,11 +67,51 @@ class Camera:
 
     @classmethod
     def from_calibration(
-        cls, calibration: Calibration, frame: str = "", rectified: bool = False
+        cls,
+        calibration: Calibration,
+        frame: str = "",
+        rectified: bool = False,
+        image_size: tuple[int, int] | None = None,
     ) -> Camera:
-        """`frame` picks from a `per_frame` table; `rectified` asks for the undistorted camera."""
+        """`frame` picks from a `per_frame` table. The other arguments are those of `from_raw`."""
         with calibration.naming_the_file():
-            return cls.from_matrix(*calibration.intrinsics(frame, rectified))
+            return cls.from_raw(calibration.intrinsics(frame), rectified, image_size)
+
+    @classmethod
+    def from_raw(
+        cls, raw: RawIntrinsics, rectified: bool, image_size: tuple[int, int] | None
+    ) -> Camera:
+        """The camera of the region of interest; with `rectified`, that of its undistorted image.
+
+        `image_size`, as width and height, shows whether the region was in fact cut out.
+        """
+        size = raw.width, raw.height
+        if not rectified:
+            camera = cls.from_matrix(*size, raw.matrix, raw.distortion_model, raw.distortion)
+        else:
+            camera = cls.from_matrix(
+                *size, raw.projection if _needs_projection(raw) else raw.matrix
+            )
+        return camera._in_region(raw.region, image_size)
+
+    def _in_region(self, region: Region, image_size: tuple[int, int] | None) -> Camera:
+        left, top = region.x_offset, region.y_offset
+        width, height = region.width or self.width, region.height or self.height
+        if (height, width) == self.shape:
+            # Some drivers give the region's size for the sensor's, and only some of them move the
+            # principal point too. It lies near the middle of the sensor, which reaches this far.
+            is_of_sensor = math.hypot(
+                self.cx - left - width / 2, self.cy - top - height / 2
+            ) < math.hypot(self.cx - width / 2, self.cy - height / 2)
+            left, top = (left, top) if is_of_sensor else (0, 0)
+        elif image_size == (self.width, self.height):
+            return self
+        window = self.cropped(left, top, width, height)
+        bin_x, bin_y = max(region.binning_x, 1), max(region.binning_y, 1)
+        if bin_x * bin_y == 1 or image_size == (width, height):
+            return window
+        columns, rows = width // bin_x, height // bin_y
+        return window.cropped(0, 0, columns * bin_x, rows * bin_y).resized(columns, rows)
 
     @classmethod
     def from_matrix(
@@ -198,6 +238,15 @@ class Camera:
                 f"{width}x{height}, another aspect ratio: calibrate at this size, or give hfov_deg"
             )
         return self.resized(width, height)
+
+
+def _needs_projection(raw: RawIntrinsics) -> bool:
+    """With no distortion and no rotation nothing is rectified, and simulators leave P stale."""
+    if not (raw.projection and raw.projection[0] > 0):
+        return False
+    is_turned = any(raw.rotation) and not np.allclose(raw.rotation, np.eye(3).ravel())
+    is_fisheye = canonical_distortion(raw.distortion_model, ())[0] == FISHEYE
+    return any(raw.distortion) or is_fisheye or is_turned or not raw.matrix[0] > 0
 
 
 def camera_fields(camera: Camera) -> dict[str, object]:

@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
         ]
         with (
             claim_outputs(arguments, files_of(recording)) as claim,
-            Writer(out, kinds, recording.rate, claim) as writer,
+            Writer(out, kinds, recording, claim) as writer,
         ):
             try:
                 for frame, append in batch.run(

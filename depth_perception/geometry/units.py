@@ -2,9 +2,13 @@
 
 import numpy as np
 
+from depth_perception.errors import InputError
 from depth_perception.utils.arrays import Array, Floats, kernel
 
 _SATURATED = 65535
+# Depth cameras see something between these two. In millimetres, none measures as near as the second.
+_NEAREST_SCENE_M, _FURTHEST_SCENE_M = 0.02, 40.0
+_LEAST_SHARE_IN_RANGE = 0.02
 
 
 @kernel
@@ -18,6 +22,49 @@ def counts_to_metres(counts: Array, counts_per_metre: float) -> Floats:
             known = (count > 0) & (count < _SATURATED)
             metres[row, column] = np.float32(count) * step if known else np.float32(np.nan)
     return metres
+
+
+def floats_to_metres(values: Floats, metres_per_unit: float, source: str) -> Floats:
+    """An (H, W) float image as float32 metres. A `metres_per_unit` of 0 means that it is metres.
+
+    Raises:
+        InputError: The values cannot be depth in that unit. `source` names the image.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):
+        depth = clean_metres(values * metres_per_unit if metres_per_unit else values)
+        sample = values[::4, ::4]
+        if not (sample > 0).any() and len(np.unique(sample[np.isfinite(sample)])) > 3:
+            raise InputError(f"{source}: its values are negative, so it is not depth along z")
+    if not metres_per_unit and (problem := unit_problem(depth)):
+        raise InputError(
+            f"{source}: {problem}: set depth_scale to 0.001 for millimetres, or to 1 if it is"
+        )
+    if 0 < metres_per_unit < 1:
+        known = depth[::4, ::4][np.isfinite(depth[::4, ::4])]
+        if known.size and np.median(known) < _NEAREST_SCENE_M:
+            raise InputError(
+                f"{source}: with depth_scale {metres_per_unit:g}, the scene is "
+                f"{np.median(known) * 1000:.2g} mm away: for float depth in metres, leave it at 0"
+            )
+    return depth
+
+
+def unit_problem(depth: Floats) -> str | None:
+    """Why (H, W) depth cannot be in metres, or None. Read as metres, a near wall would be free space."""
+
+    def count_in_range(values: Floats) -> int:
+        return int(np.count_nonzero((values > _NEAREST_SCENE_M) & (values <= _FURTHEST_SCENE_M)))
+
+    sample = depth[::8, ::8]
+    if count_in_range(sample) > 4 * _LEAST_SHARE_IN_RANGE * sample.size:
+        return None
+    beyond = depth[(depth > _FURTHEST_SCENE_M) & np.isfinite(depth)]
+    if count_in_range(depth) >= _LEAST_SHARE_IN_RANGE * beyond.size:
+        return None
+    return (
+        f"the depth's median is {np.median(beyond):.0f} and next to none of it is under "
+        f"{_FURTHEST_SCENE_M:g}, so its unit is not metres"
+    )
 
 
 def clean_metres(depth: Floats) -> Floats:

@@ -1,21 +1,20 @@
 """Which intrinsics an image gets: the user's calibration, their field of view, or its own."""
 
-import re
 from collections.abc import Callable
 
 from depth_perception.camera import Camera
 from depth_perception.camera.calibration import Calibration
 from depth_perception.config import CameraConfig
 from depth_perception.errors import CalibrationError
+from depth_perception.io.topic_names import is_named_rectified
 
 
 class CameraChoice:
     def __init__(self, config: CameraConfig, topic: str = "") -> None:
         self._hfov_deg = config.hfov_deg
         self._calibration = Calibration(config.calibration) if config.calibration else None
-        named_rectified = bool(re.search(r"(^|[/_])rect(ified)?($|[/_])", topic))
         self.rectified = (
-            named_rectified if config.rectified == "auto" else config.rectified == "true"
+            is_named_rectified(topic) if config.rectified == "auto" else config.rectified == "true"
         )
 
     def __call__(
@@ -26,7 +25,7 @@ class CameraChoice:
             if self._hfov_deg:
                 return Camera.from_hfov(width, height, self._hfov_deg)
             return own().fitted_to(width, height)
-        camera = Camera.from_calibration(self._calibration, frame, self.rectified)
+        camera = Camera.from_calibration(self._calibration, frame, self.rectified, (width, height))
         if (camera.width > camera.height) != (width > height):
             for _ in range(turns):
                 camera = camera.turned_clockwise()

@@ -1,13 +1,31 @@
 """Names of topics and frames. Launch files import this, so it needs nothing else."""
 
+import re
 from collections.abc import Mapping
 
 NODE_NAME = "depth_perception"
+_TRANSPORT = re.compile(r"/(compressed|compressedDepth|zstd|theora|ffmpeg|foxglove|h26[45])$")
+_NOT_DEPTH = re.compile(
+    r"(?<![a-z])(conf(idence)?|disp(arity)?|sigma|uncertainty|variance|amplitude|intensity|"
+    r"reflect(ance|ivity)|thermal|temperature|infra(red)?|ir|mask|labels?|segmentation)(?![a-z])"
+)
 
 
 def base_topic(topic: str) -> str:
     """The topic without its transport."""
-    return topic.removesuffix("/compressed").removesuffix("/compressedDepth")
+    return _TRANSPORT.sub("", topic)
+
+
+def other_quantity(topic: str) -> str:
+    """The word, such as `confidence`, by which a topic's name says that its image is not depth."""
+    match = _NOT_DEPTH.search(topic.lower().rpartition("depth")[2])
+    return match[0] if match else ""
+
+
+def is_named_rectified(topic: str) -> bool:
+    """A RealSense D405's colour is called `image_rect_raw`, and still has its lens's distortion."""
+    is_d405 = base_topic(topic).endswith("color/image_rect_raw") and "depth" not in topic
+    return bool(re.search(r"(^|[/_])rect(ified)?($|[/_])", topic)) and not is_d405
 
 
 def info_topics(image_topic: str) -> list[str]:

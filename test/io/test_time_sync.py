@@ -70,3 +70,48 @@ def test_it_pairs_as_message_filters_does():
                 ours += (sync.add_companion if side else sync.add_lead)(stamp, stamp)
     assert [pair for pair in ours if pair[1]] == theirs
     assert len(theirs) > 300
+
+
+def streams(lead_ms, companion_ms, offset_ms=0, late_ms=0, lost=()):
+    """Events of a second and a half, in the order of their arrival."""
+    leads = [(t, round(t * 1e6)) for t in np.arange(0, 1500, lead_ms)]
+    companions = [
+        (t + late_ms, [round((t + offset_ms) * 1e6)])
+        for index, t in enumerate(np.arange(0, 1500, companion_ms))
+        if index not in lost
+    ]
+    return [event for _, event in sorted(leads + companions, key=lambda each: each[0])]
+
+
+@pytest.mark.parametrize("hurry", [False, True])
+@pytest.mark.parametrize("late_ms", [-25, -1, 1, 25])
+@pytest.mark.parametrize(("rate", "offset_ms"), [(60, 0), (60, -5), (60, 3), (90, 0), (300, 1)])
+def test_a_lost_frame_shifts_no_other_pair(rate, offset_ms, late_ms, hurry):
+    sync = ApproximateTimeSync(20 * 10**6, 150 * 10**6, hurry)
+    events = streams(1000 / rate, 1000 / rate, offset_ms, late_ms, lost=(0, 9, 30, 31))
+    pairs = feed(sync, events) + sync.flush()
+    assert [index for index, pair in enumerate(pairs) if pair[1] is None] == [0, 9, 30, 31]
+    gaps = [companion - lead for lead, companion in pairs if companion is not None]
+    np.testing.assert_allclose(gaps, offset_ms * 1e6, atol=1)
+
+
+@pytest.mark.parametrize("late_ms", [-1, 1, 40])
+@pytest.mark.parametrize("slower", [2, 3, 5])
+def test_when_colour_slows_depth_keeps_its_pace_and_every_colour_image_is_used(slower, late_ms):
+    sync = ApproximateTimeSync(20 * 10**6, 150 * 10**6, hurry=True)
+    events = streams(1000 / 30, slower * 1000 / 30, late_ms=late_ms)
+    bursts = [feed(sync, [event]) for event in events]
+    assert not any(len(burst) > 1 and burst[0][1] is not None for burst in bursts[15:]), (
+        "the node would drop the frame with colour"
+    )
+    assert sum(map(bool, bursts)) >= 38
+    paired = [pair for burst in bursts for pair in burst if pair[1] is not None]
+    assert all(abs(lead - companion) <= 1 for lead, companion in paired)
+    once_paced = {each[0] for each in events if isinstance(each, list) and each[0] > 3e8}
+    assert once_paced <= {companion for _, companion in paired}
+
+
+def test_a_raised_gap_pairs_streams_whose_clocks_differ():
+    sync = ApproximateTimeSync(300 * 10**6, 150 * 10**6, hurry=True)
+    pairs = feed(sync, streams(1000 / 30, 1000 / 30, offset_ms=-268, late_ms=1))
+    assert sum(companion is not None for _, companion in pairs) > 35

@@ -8,7 +8,13 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from depth_perception.geometry.units import metres_to_millimetres
-from depth_perception.io.messages.standard import camera_info_message, header_message, image_message
+from depth_perception.io.messages.standard import (
+    Message,
+    camera_info_message,
+    header_message,
+    image_message,
+    vector_message,
+)
 from depth_perception.io.writers.bag import to_rosbags
 from depth_perception.utils.atomic import write_file
 from depth_perception.utils.images import encode_picture
@@ -72,3 +78,17 @@ def write_bag(path, records, storage="mcap", compression=None):
 
 def random_images(count, camera, seed=0):
     return list(np.random.default_rng(seed).integers(0, 256, (count, *camera.shape, 3), np.uint8))
+
+
+def odometry_record(stamp, x):
+    pose = Message(
+        "geometry_msgs/msg/Pose",
+        position=vector_message([x, 0, 0], "geometry_msgs/msg/Point"),
+        orientation=Message("geometry_msgs/msg/Quaternion", w=1.0),
+    )
+    fields = {
+        "header": header_message(stamp, "odom"),
+        "child_frame_id": "base",
+        "pose": Message("geometry_msgs/msg/PoseWithCovariance", pose=pose),
+    }
+    return "/wheels", stamp, Message("nav_msgs/msg/Odometry", **fields)

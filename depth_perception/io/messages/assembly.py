@@ -1,5 +1,6 @@
 """A camera's messages to a `Frame`, for live topics and bags alike."""
 
+import contextlib
 import dataclasses
 from dataclasses import dataclass
 from typing import Any
@@ -16,8 +17,13 @@ from depth_perception.frame import Frame
 from depth_perception.geometry.poses import TransformLookup, pose_matrix
 from depth_perception.geometry.registration import register_depth
 from depth_perception.io.camera_choice import CameraChoice
-from depth_perception.io.messages.codec import message_to_depth, message_to_mask, message_to_rgb
-from depth_perception.io.messages.standard import info_to_camera, stamp_ns
+from depth_perception.io.messages.codec import (
+    message_size,
+    message_to_depth,
+    message_to_mask,
+    message_to_rgb,
+)
+from depth_perception.io.messages.standard import info_field, info_to_camera, stamp_ns
 from depth_perception.utils.arrays import Floats
 
 
@@ -39,8 +45,8 @@ class Capture:
     depth: Any = None
     depth_camera_info: Any = None
     distrust: Any = None
-    image_frame_id: str | None = None
-    """Of the colour stream, once known; for the moments that have no colour image."""
+    other_image: Any = None
+    """A recent colour image. It gives the colour camera to a moment that has no image of its own."""
 
 
 class FrameAssembler:
@@ -55,33 +61,30 @@ class FrameAssembler:
             raise ConfigError(f"depth_to_color: {error}") from error
 
     def __call__(self, capture: Capture) -> Frame:
-        """Depth is brought into the colour camera; with no colour it stays in its own."""
+        """Depth is brought into the colour camera, also at moments that have no colour image."""
         if capture.image is None:
             frame = self._depth_frame(capture)
-            # The mask is drawn on the colour image, and fits only depth that is aligned to that.
-            if capture.image_frame_id in (None, frame.frame_id):
-                frame = self._add_distrust(frame, capture)
         else:
             frame = self._add_distrust(self._colour_frame(capture), capture)
             if capture.depth is not None:
                 frame = self.add_depth(frame, capture)
-        return dataclasses.replace(
-            frame, frame_id=self._config.optical_frame or frame.frame_id or Frame.frame_id
-        )
+        frame_id = self._config.optical_frame or frame.frame_id or Frame.frame_id
+        # Decoding has settled the depth's unit.
+        return dataclasses.replace(frame, frame_id=frame_id, allow_far_depth=True)
 
     def add_depth(self, frame: Frame, capture: Capture) -> Frame:
         """`frame` with the capture's depth in its camera; rectified, if that took registration."""
         depth = message_to_depth(capture.depth, self._topics.depth, self._config.depth_scale)
         height, width = depth.shape
-        own = self._depth_camera(capture, width, height) if capture.depth_camera_info else None
         depth_frame_id = frame_id_of(capture.depth)
         same_place = self._colour_from_depth is None and depth_frame_id == frame.frame_id
-        if same_place and (own is None or _same_view(own, frame.camera)):
+        if same_place and self._is_aligned(capture, frame.camera, width, height):
             if not frame.camera.has_aspect_of(width, height):
                 raise self._unaligned(f"it is {width}x{height}, of another aspect ratio")
             return dataclasses.replace(frame, depth=resize_nearest(depth, frame.camera))
-        if own is None:
+        if capture.depth_camera_info is None:
             raise self._unaligned(f"no CameraInfo has come on {self._topics.depth_camera_info}")
+        own = self._depth_camera(capture, width, height)
         if self._colour_from_depth is not None:
             pose = self._colour_from_depth
         elif same_place and depth_frame_id:
@@ -92,6 +95,18 @@ class FrameAssembler:
             except TransformError as error:
                 raise self._unaligned(str(error)) from error
         return with_registered_depth(frame, depth, own, pose)
+
+    def _is_aligned(self, capture: Capture, colour: Camera, width: int, height: int) -> bool:
+        """Whether depth in the colour camera's frame lies on its pixels too.
+
+        Two streams that report one lens do, whatever their names, their P and the user's
+        calibration say. They then share a camera, and so one rectification.
+        """
+        if (info := capture.depth_camera_info) is None:
+            return True
+        if capture.camera_info is not None and _same_lens(info, capture.camera_info):
+            return True
+        return _same_view(self._depth_camera(capture, width, height), colour)
 
     def _add_distrust(self, frame: Frame, capture: Capture) -> Frame:
         if capture.distrust is None:
@@ -105,24 +120,41 @@ class FrameAssembler:
 
     def _colour_frame(self, capture: Capture) -> Frame:
         rgb = message_to_rgb(capture.image, self._topics.image)
-        height, width = rgb.shape[:2]
-
-        def own() -> Camera:
-            topic = self._topics.camera_info
-            return _camera(capture.camera_info, topic, width, height, self._choose_camera.rectified)
-
-        camera = self._choose_camera(width, height, own)
+        camera = self._colour_camera(capture, rgb.shape[1], rgb.shape[0])
         return Frame(
             camera, rgb, stamp_ns=stamp_ns(capture.image), frame_id=frame_id_of(capture.image)
         )
 
+    def _colour_camera(self, capture: Capture, width: int, height: int) -> Camera:
+        def own() -> Camera:
+            topic = self._topics.camera_info
+            return _camera(capture.camera_info, topic, width, height, self._choose_camera.rectified)
+
+        return self._choose_camera(width, height, own)
+
     def _depth_frame(self, capture: Capture) -> Frame:
+        """Depth stays in its own camera only if the colour camera is unknown, or out of reach."""
+        if capture.other_image is not None:
+            with contextlib.suppress(CalibrationError, InputError):
+                size = message_size(capture.other_image, self._topics.image)
+                camera = self._colour_camera(capture, *size)
+                empty = Frame(
+                    camera,
+                    depth=np.zeros(camera.shape, np.float32),
+                    stamp_ns=stamp_ns(capture.depth),
+                    frame_id=frame_id_of(capture.other_image),
+                )
+                return self.add_depth(self._add_distrust(empty, capture), capture)
+        return self._own_depth_frame(capture)
+
+    def _own_depth_frame(self, capture: Capture) -> Frame:
         depth = message_to_depth(capture.depth, self._topics.depth, self._config.depth_scale)
         height, width = depth.shape
         frame_id, info = frame_id_of(capture.depth), capture.camera_info
+        colour = capture.other_image or info
         if capture.depth_camera_info is not None:
             camera = self._depth_camera(capture, width, height)
-        elif (capture.image_frame_id or (info and frame_id_of(info))) not in (None, frame_id):
+        elif colour and frame_id_of(colour) != frame_id:
             raise self._unaligned(f"no CameraInfo has come on {self._topics.depth_camera_info}")
         else:
             topic = self._topics.depth_camera_info if info is None else self._topics.camera_info
@@ -130,7 +162,10 @@ class FrameAssembler:
             camera = self._choose_depth_camera(
                 width, height, lambda: _camera(info, topic, width, height, rectified)
             )
-        return Frame(camera, depth=depth, stamp_ns=stamp_ns(capture.depth), frame_id=frame_id)
+        frame = Frame(camera, depth=depth, stamp_ns=stamp_ns(capture.depth), frame_id=frame_id)
+        # The mask is drawn on the colour image, and fits only depth that is aligned to that.
+        is_aligned = capture.other_image is None or frame_id_of(capture.other_image) == frame_id
+        return self._add_distrust(frame, capture) if is_aligned else frame
 
     def _depth_camera(self, capture: Capture, width: int, height: int) -> Camera:
         topic, rectified = self._topics.depth_camera_info, self._choose_depth_camera.rectified
@@ -166,6 +201,18 @@ def _camera(info: Any, topic: str, width: int, height: int, rectified: bool) -> 
             f"no CameraInfo on {topic}: set camera_info_topic, or {HOW_TO_CALIBRATE}"
         )
     return info_to_camera(info, topic, width, height, rectified)
+
+
+def _same_lens(depth_info: Any, colour_info: Any) -> bool:
+    try:
+        depth, colour = (
+            info_to_camera(info, "", info.width, info.height, rectified=False)
+            for info in (depth_info, colour_info)
+        )
+    except CalibrationError:
+        # An uncalibrated camera reports the same zeros for both.
+        return np.array_equal(info_field(depth_info, "k"), info_field(colour_info, "k"))
+    return _same_view(depth, colour)
 
 
 def _same_view(depth: Camera, colour: Camera) -> bool:

@@ -1,5 +1,6 @@
 """Image and CompressedImage messages to arrays, whether rclpy or rosbags made them."""
 
+import re
 import struct
 from typing import Any, NamedTuple
 
@@ -7,10 +8,12 @@ import cv2
 import numpy as np
 
 from depth_perception.errors import InputError
-from depth_perception.geometry.units import clean_metres, counts_to_metres
+from depth_perception.geometry.units import counts_to_metres, floats_to_metres
 from depth_perception.io.messages.rvl import decode_rvl
+from depth_perception.io.messages.zstd_transport import is_zstd, unpack_zstd, zstd_encoding
+from depth_perception.io.topic_names import other_quantity
 from depth_perception.utils.arrays import Array, Bytes, Floats, Mask
-from depth_perception.utils.images import check_size, decode_picture
+from depth_perception.utils.images import check_size, decode_picture, picture_header
 
 
 class _Layout(NamedTuple):
@@ -51,21 +54,59 @@ _DEPTH = {
 }
 _PNG_SIGNATURE = b"\x89PNG"
 _DEPTH_HEADER = struct.Struct("<iff")
+_VIDEO_CODECS = {
+    "H.264": "h\\.?264|x264|avc",
+    "H.265": "h\\.?265|x265|hevc",
+    "Theora": "theora",
+    "VP8 or VP9": "vp[89]|vpx",
+    "AV1": "av1",
+    "FFmpeg": "ffmpeg",
+    "Foxglove": "compressedvideo",
+}
 
 
 def encoding_of(message: Any) -> str:
     """The pixel encoding in lower case; of a compressed image, the one it had before."""
-    text: str = message.format if _is_compressed(message) else message.encoding
+    text = zstd_encoding(message) if is_zstd(message) else _stated(message)
     return text.partition(";")[0].strip().lower()
 
 
-def is_depth(message: Any, topic: str) -> bool:
+def is_measurement(message: Any, topic: str) -> bool:
+    """Whether the image holds numbers such as depth or confidence, and not a picture."""
     encoding = encoding_of(message)
-    return encoding in _DEPTH and (encoding != "mono16" or "depth" in topic.lower())
+    if encoding == "mono16":
+        return "depth" in topic.lower() and not other_quantity(topic)
+    return encoding in _DEPTH
+
+
+def is_depth(message: Any, topic: str) -> bool:
+    """Floats may be any quantity, so they count only if the topic's name says depth."""
+    is_named = "fc" not in encoding_of(message) or "depth" in topic.lower()
+    return is_measurement(message, topic) and is_named and not other_quantity(topic)
+
+
+def video_problem(description: str) -> str | None:
+    """The refusal for a format or message type that names a video codec; None for any other."""
+    for codec, pattern in _VIDEO_CODECS.items():
+        if re.search(pattern, description, re.IGNORECASE):
+            return (
+                f"it is {codec} video, which is not supported: use a raw, compressed or zstd "
+                "topic, or decode it with image_transport's republish"
+            )
+    return None
+
+
+def message_size(message: Any, topic: str) -> tuple[int, int]:
+    """A colour image's width and height."""
+    message = _without_transport(message, topic)
+    image = picture_header(message.data, topic) if _is_compressed(message) else message
+    check_size(image.width, image.height, topic)
+    return int(image.width), int(image.height)
 
 
 def message_to_rgb(message: Any, topic: str) -> Bytes:
     """(H, W, 3) uint8."""
+    message = _without_transport(message, topic)
     encoding = encoding_of(message)
     if _is_compressed(message) and "compresseddepth" not in message.format.lower():
         return _decompress_colour(message, topic)
@@ -80,7 +121,13 @@ def message_to_rgb(message: Any, topic: str) -> Bytes:
 
 
 def message_to_depth(message: Any, topic: str, metres_per_count: float = 0.0) -> Floats:
-    """(H, W) float32 metres, NaN where unknown. Counts are millimetres unless stated otherwise."""
+    """(H, W) float32 metres, NaN where unknown.
+
+    Unless `metres_per_count` is given, counts are millimetres and floats are metres.
+    """
+    if (quantity := other_quantity(topic)) in ("confidence", "disparity"):
+        raise InputError(f"{topic} is {quantity}, not depth: use the camera's depth topic")
+    message = _without_transport(message, topic)
     encoding = encoding_of(message)
     if _is_compressed(message):
         pixels = _decompress_depth(message, topic)
@@ -90,7 +137,7 @@ def message_to_depth(message: Any, topic: str, metres_per_count: float = 0.0) ->
         raise _not_depth(message, topic)
     if pixels.dtype == np.uint16:
         return counts_to_metres(np.ascontiguousarray(pixels), 1 / (metres_per_count or 0.001))
-    return clean_metres(pixels)
+    return floats_to_metres(pixels, metres_per_count, topic)
 
 
 def message_to_mask(message: Any, topic: str) -> Mask:
@@ -102,6 +149,13 @@ def message_to_mask(message: Any, topic: str) -> Mask:
 
 def _is_compressed(message: Any) -> bool:
     return hasattr(message, "format")
+
+
+def _without_transport(message: Any, topic: str) -> Any:
+    """The Image inside a zstd message; any other as it is, unless it is video."""
+    if _is_compressed(message) and (problem := video_problem(message.format)):
+        raise InputError(f"{topic}: {problem}")
+    return unpack_zstd(message, topic) if is_zstd(message) else message
 
 
 def _stated(message: Any) -> str:
@@ -147,12 +201,15 @@ def _pixels_to_rgb(pixels: Array, layout: _Layout, topic: str) -> Bytes:
 def _decompress_colour(message: Any, topic: str) -> Bytes:
     pixels = decode_picture(message.data, topic)
     encoding = encoding_of(message)
-    if encoding in _DEPTH and encoding not in _COLOUR:
+    if (encoding in _DEPTH and encoding not in _COLOUR) or pixels.dtype.kind != "u":
         raise InputError(f"{topic}: {message.format!r} is depth: use the camera's colour topic")
     if pixels.ndim == 2:
         order = encoding if encoding.startswith("bayer") and encoding in _COLOUR else "mono8"
     else:
-        order = "rgb" if "compressed rgb" in message.format.lower() else "bgr"
+        # image_transport names the order that it converted to. For TIFF it converts nothing.
+        codec, _, converted = message.format.lower().partition(" compressed")
+        stored = converted.strip() or (encoding if codec.endswith("tiff") else "")
+        order = "rgb" if stored.startswith("rgb") else "bgr"
         order += "a8" if pixels.shape[2] == 4 else "8"
     return _pixels_to_rgb(pixels, _COLOUR[order], topic)
 
@@ -163,6 +220,8 @@ def _decompress_depth(message: Any, topic: str) -> Array:
     has_header = "compresseddepth" in stated and bytes(data[:4]) != _PNG_SIGNATURE
     body = data[_DEPTH_HEADER.size :] if has_header else data
     pixels = decode_rvl(body, topic) if "rvl" in stated else decode_picture(body, topic)
+    if pixels.dtype.kind == "f" and pixels.ndim == 2:
+        return pixels
     if pixels.dtype != np.uint16 or pixels.ndim != 2:
         raise _not_depth(message, topic)
     if encoding_of(message) != "32fc1":

@@ -1,10 +1,12 @@
 """Standard messages as plain data, which rclpy and rosbags each turn into their own classes."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 
 from depth_perception.camera import Camera
+from depth_perception.camera.calibration import RawIntrinsics, Region
 from depth_perception.errors import CalibrationError
 from depth_perception.geometry.poses import matrix_to_quaternion
 from depth_perception.utils.arrays import Array, Floats
@@ -29,6 +31,16 @@ class Message:
     def __init__(self, msgtype: str, /, **fields: Any) -> None:
         self.msgtype = msgtype
         self.fields = fields
+
+
+def from_rosbags(value: Any) -> Any:
+    """A message that rosbags read, as a `Message`. ROS 1's sequence number is left out."""
+    if isinstance(value, list):
+        return [from_rosbags(item) for item in value]
+    if not dataclasses.is_dataclass(value):
+        return value
+    fields = {name: from_rosbags(each) for name, each in vars(value).items() if name != "seq"}
+    return Message(fields.pop("__msgtype__"), **fields)
 
 
 def stamp_ns(message: Any) -> int:
@@ -96,24 +108,22 @@ def camera_info_message(header: Message, camera: Camera) -> Message:
     )
 
 
+def info_field(info: Any, name: str) -> Any:
+    """A CameraInfo's `k`, `d`, `r` or `p`, which ROS 1 spells in capitals."""
+    return getattr(info, name if hasattr(info, name) else name.upper())
+
+
 def info_to_camera(info: Any, topic: str, width: int, height: int, rectified: bool) -> Camera:
     """The camera of a `width` x `height` image, given the CameraInfo that goes with it."""
-    # ROS 1 spells these in capitals.
-    k, d, p = (getattr(info, name if hasattr(info, name) else name.upper()) for name in "kdp")
-    size: tuple[int, int] = (
-        (info.width, info.height) if info.width and info.height else (width, height)
+    k, d, r, p = (list(info_field(info, name)) for name in "kdrp")
+    size = (info.width, info.height) if info.width and info.height else (width, height)
+    roi = info.roi
+    region = Region(
+        roi.x_offset, roi.y_offset, roi.width, roi.height, info.binning_x, info.binning_y
     )
+    raw = RawIntrinsics(size[0], size[1], k, info.distortion_model, d, r, p, region)
     try:
-        if rectified:
-            camera = Camera.from_matrix(*size, p if p[0] > 0 else k)
-        else:
-            camera = Camera.from_matrix(*size, k, info.distortion_model, d)
-        if (width, height) == size:
-            return camera
-        roi, bin_x, bin_y = info.roi, max(info.binning_x, 1), max(info.binning_y, 1)
-        columns, rows = (roi.width or size[0]) // bin_x, (roi.height or size[1]) // bin_y
-        window = camera.cropped(roi.x_offset, roi.y_offset, columns * bin_x, rows * bin_y)
-        return window.resized(columns, rows).fitted_to(width, height)
+        return Camera.from_raw(raw, rectified, (width, height)).fitted_to(width, height)
     except CalibrationError as error:
         raise CalibrationError(f"{topic}: {error}") from error
 

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import itertools
+import re
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,16 +16,15 @@ from depth_perception.config import SourceConfig
 from depth_perception.errors import InputError, TransformError
 from depth_perception.geometry.poses import pose_matrix
 from depth_perception.io.messages.assembly import Capture, FrameAssembler, Topics, frame_id_of
-from depth_perception.io.messages.standard import stamp_ns, transform_values
+from depth_perception.io.messages.standard import from_rosbags, stamp_ns, transform_values
 from depth_perception.io.recordings.bag_storage import BagStorage
 from depth_perception.io.recordings.bag_topics import BagTopics
 from depth_perception.io.recordings.base import Entry, Recording, Sample
+from depth_perception.io.recordings.motion import ODOMETRY, Motion
 from depth_perception.io.recordings.salvage import Record
 from depth_perception.io.time_sync import ApproximateTimeSync
 from depth_perception.io.transform_tree import TransformTree
 from depth_perception.utils.arrays import Floats
-
-_ODOMETRY = "nav_msgs/msg/Odometry"
 
 
 def open_bag(path: Path, files: list[Path], config: SourceConfig) -> Recording:
@@ -35,6 +35,7 @@ def open_bag(path: Path, files: list[Path], config: SourceConfig) -> Recording:
         )
         is_realsense = {"/file_version", "/device_0/info"} <= storage.types.keys()
         bag = (RealSenseRecording if is_realsense else Bag)(path, config, storage)
+        notes += bag.notes
         bag.notes, bag._resources = notes, resources.pop_all()
         return bag
 
@@ -47,6 +48,7 @@ class Bag(Recording):
         self._trees: dict[bool, TransformTree] = {}
         self._reading_tf = threading.Lock()
         self.has_depth = self._topics.has_depth
+        self.notes += self._topics.notes
 
     def entries(self, with_depth: bool, depth_leads: bool = False) -> Iterator[Entry]:
         topics = self._topics.choose(with_depth)
@@ -77,11 +79,37 @@ class Bag(Recording):
     def fixed_frame(self, frame_id: str) -> str | None:
         return self._tree(with_moving=True).fixed_frame(frame_id)
 
+    def static_transforms(self) -> list[Motion]:
+        latest = self._motion_on(self._tf_topics("/tf_static"))
+        return list({each.message.fields["child_frame_id"]: each for each in latest}.values())
+
+    def motion(self) -> Iterator[Motion]:
+        return self._motion_on([*self._tf_topics("/tf"), *self._odometry_topics()])
+
+    def _motion_on(self, topics: list[str]) -> Iterator[Motion]:
+        for topic, message in self._storage.messages(topics):
+            for each in getattr(message, "transforms", [message]):
+                # ROS 1 allowed a leading slash, which tf2 does not.
+                each.header.frame_id = frame_id_of(each)
+                each.child_frame_id = each.child_frame_id.lstrip("/")
+                yield Motion(stamp_ns(each), f"/{topic.lstrip('/')}", from_rosbags(each))
+
+    def _tf_topics(self, *endings: str) -> list[str]:
+        return [name for name in self._storage.types if f"/{name}".endswith(endings)]
+
+    def _odometry_topics(self) -> list[str]:
+        return [name for name, msgtype in self._storage.types.items() if msgtype == ODOMETRY]
+
     def _adapted_config(self, topics: Topics) -> SourceConfig:
         return self.config
 
     def _decode(self, record: Record) -> Any:
         return self._storage.decode(record)
+
+    def _messages(self, topic: str) -> Iterator[Any]:
+        for record in self._storage.records([topic] if topic else []):
+            with contextlib.suppress(InputError):
+                yield self._decode(record)
 
     def _captures(
         self, topics: Topics, depth_leads: bool, max_gap_ns: int
@@ -95,16 +123,16 @@ class Bag(Recording):
             for name in (topics.camera_info, topics.depth_camera_info)
         }
         sync: ApproximateTimeSync[Any] = ApproximateTimeSync(max_gap_ns)
-        paired, first = 0, self._storage.first(topics.image)
-        image_frame_id = first and frame_id_of(first)
+        paired, other_image = 0, next(self._messages(topics.image), None)
 
         def captures(pairs: list[tuple[Any, Any]]) -> Iterator[Capture]:
-            nonlocal paired
+            nonlocal paired, other_image
             for pair in pairs:
                 paired += pair[1] is not None
                 image, depth = pair[::-1] if depth_leads else pair
                 both = (infos[topics.camera_info], depth, infos[topics.depth_camera_info])
-                yield Capture(image, *both, image_frame_id=image_frame_id)
+                other_image = image or other_image
+                yield Capture(image, *both, other_image=other_image)
 
         for record in self._storage.records({lead, companion, *infos}):
             try:
@@ -128,32 +156,44 @@ class Bag(Recording):
             if with_moving not in self._trees:
                 tree = self._trees[with_moving] = TransformTree()
                 endings = ("/tf_static", "/tf") if with_moving else ("/tf_static",)
-                names = [name for name in self._storage.types if f"/{name}".endswith(endings)]
-                for name, message in self._storage.messages(names):
+                for name, message in self._storage.messages(self._tf_topics(*endings)):
                     tree.add(message, name.endswith("static"))
-                for name, msgtype in self._storage.types.items():
-                    if with_moving and msgtype == _ODOMETRY:
-                        tree.add_odometry(each for _, each in self._storage.messages([name]))
+                for name in self._odometry_topics() if with_moving else ():
+                    tree.add_odometry(each for _, each in self._storage.messages([name]))
             return self._trees[with_moving]
 
 
 class RealSenseRecording(Bag):
-    """A ROS 1 bag that keeps the depth unit and the extrinsics on topics of its own."""
+    """A bag that keeps the depth unit and the extrinsics on topics of its own.
+
+    In the SDK's `.bag` they are typed messages, and in its `.db3` they are text.
+    """
 
     def transform(self, target: str, source: str, stamp_ns: int) -> Floats:
         return self._from_reference(target) @ np.linalg.inv(self._from_reference(source))
 
+    def static_transforms(self) -> list[Motion]:
+        """None: its /tf_static has other names for the streams than its frames get."""
+        return []
+
     def _adapted_config(self, topics: Topics) -> SourceConfig:
-        sensor = "/".join(topics.depth.split("/")[:3])
-        unit = self._storage.first(f"{sensor}/option/Depth Units/value")
         times = [
             record.time_ns for record in itertools.islice(self._storage.records([topics.depth]), 2)
         ]
         return dataclasses.replace(
             self.config,
-            depth_scale=self.config.depth_scale or (float(f"{unit.data:.6g}") if unit else 0.0),
+            depth_scale=self.config.depth_scale or self._depth_unit(topics.depth),
             max_stamp_gap=max(self.config.max_stamp_gap, float(np.ptp(times or [0])) / 2e9),
         )
+
+    def _depth_unit(self, topic: str) -> float:
+        """Metres per count; 0 if the recording does not say."""
+        sensor = "/".join(topic.split("/")[:3])
+        for name in ("Depth Units", "Depth_Units"):
+            if unit := self._storage.first(f"{sensor}/option/{name}/value"):
+                return float(f"{float(unit.data):.6g}")
+        metadata = self._storage.first(f"{topic.partition('/image/')[0]}/image/metadata")
+        return sum(_numbers_in(getattr(metadata, "data", ""), "depth_units"))
 
     def _decode(self, record: Record) -> Any:
         """Each stream has a clock of its own and no frame: use the recorder's time, and its name."""
@@ -166,6 +206,21 @@ class RealSenseRecording(Bag):
 
     @functools.lru_cache(maxsize=8)  # noqa: B019
     def _from_reference(self, stream: str) -> Floats:
-        if (transform := self._storage.first(f"/{stream}/tf/0")) is None:
+        names = [name for name in self._storage.types if name.startswith(f"/{stream}/tf/")]
+        if not names or (transform := self._storage.first(names[0])) is None:
             raise TransformError(f"the recording holds no extrinsics for {stream}")
-        return pose_matrix(transform_values(transform))
+        if not hasattr(transform, "data"):
+            return pose_matrix(transform_values(transform))
+        pose = np.eye(4)
+        try:
+            pose[:3, :3] = np.reshape(_numbers_in(transform.data, "rotation"), (3, 3)).T
+            pose[:3, 3] = _numbers_in(transform.data, "translation")
+        except ValueError as error:
+            raise TransformError(f"the extrinsics on {names[0]} cannot be read") from error
+        return pose
+
+
+def _numbers_in(text: str, key: str) -> list[float]:
+    """From the SDK's `key=1,2,3;other=4`."""
+    match = re.search(rf"\b{key}=([-+\d.e,]+)", text)
+    return [float(number) for number in match[1].split(",")] if match else []

@@ -7,10 +7,10 @@ from pathlib import Path
 from depth_perception.config import SourceConfig
 from depth_perception.errors import ConfigError
 from depth_perception.io.messages.assembly import Topics, frame_id_of
-from depth_perception.io.messages.codec import is_depth
+from depth_perception.io.messages.codec import is_depth, is_measurement, video_problem
 from depth_perception.io.messages.standard import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from depth_perception.io.recordings.bag_storage import BagStorage
-from depth_perception.io.topic_names import base_topic, info_topics
+from depth_perception.io.topic_names import base_topic, info_topics, other_quantity
 
 _INFRARED = re.compile(r"infra|(^|[/_])ir\d?($|[/_])", re.IGNORECASE)
 _NO_CAMERA_IMAGE = re.compile(r"/(confidence|preview|disparity)$")
@@ -21,17 +21,22 @@ class BagTopics:
         self._path, self._storage, self._config = path, storage, config
         names = [name for name, kind in storage.types.items() if kind in (IMAGE, COMPRESSED_IMAGE)]
         self._firsts = {name: first for name in sorted(names) if (first := storage.first(name))}
-        if not self._firsts:
-            raise ConfigError(f"{path}: no image topic; it has {', '.join(sorted(storage.types))}")
-        # A stream that was recorded both raw and compressed is one stream.
-        streams = [
-            name
-            for name in self._firsts
-            if (base_topic(name) == name or base_topic(name) not in self._firsts)
-            and not _NO_CAMERA_IMAGE.search(name)
-        ]
+        stills = [name for name in self._firsts if not self._video_problem(name)]
+        if not stills:
+            raise ConfigError(f"{path}: {self._why_no_images()}")
+        # A stream that was recorded over several transports is one stream.
+        best = {base_topic(name): name for name in sorted(stills, key=self._fidelity)}
+        streams = sorted(name for name in best.values() if not _NO_CAMERA_IMAGE.search(name))
         self._depths = [name for name in streams if is_depth(self._firsts[name], name)]
-        self._colours = [name for name in streams if name not in self._depths]
+        numbers = [name for name in streams if is_measurement(self._firsts[name], name)]
+        self._colours = [name for name in streams if name not in numbers]
+        self.notes = [
+            f"{name} may not be depth, and is left out: if it is, pass --depth-topic {name}"
+            for name in numbers
+            if not self.has_depth and not other_quantity(name)
+        ]
+        if not self._colours:
+            self.notes += [f"{name}: {problem}" for name, problem in self._videos().items()]
 
     @property
     def has_depth(self) -> bool:
@@ -40,7 +45,10 @@ class BagTopics:
     def choose(self, with_depth: bool) -> Topics:
         colour, depth = self._colour, self._depth if with_depth else ""
         if not colour and not depth:
-            raise ConfigError(f"{self._path}: no colour topic, only {', '.join(self._firsts)}")
+            advice = "".join(f"; {note}" for note in self.notes)
+            raise ConfigError(
+                f"{self._path}: no colour topic, only {', '.join(self._firsts)}{advice}"
+            )
         colour_info = self._info_for(colour)
         if given := self._config.camera_info_topic:
             colour_info = self._existing(given, "camera-info", self._infos)
@@ -61,7 +69,32 @@ class BagTopics:
     def _infos(self) -> list[str]:
         return [name for name, kind in self._storage.types.items() if kind == CAMERA_INFO]
 
+    def _video_problem(self, name: str) -> str | None:
+        kind = self._storage.types[name]
+        is_compressed = kind == COMPRESSED_IMAGE and name in self._firsts
+        return video_problem(self._firsts[name].format if is_compressed else kind)
+
+    def _videos(self) -> dict[str, str]:
+        return {name: text for name in self._storage.types if (text := self._video_problem(name))}
+
+    def _why_no_images(self) -> str:
+        for name, problem in self._videos().items():
+            return f"{name}: {problem}"
+        found = (f"{name} ({kind})" for name, kind in sorted(self._storage.types.items()))
+        return f"no image topic can be read; it has {', '.join(found)}"
+
+    def _fidelity(self, name: str) -> tuple[bool, bool, bool]:
+        """Sorts a stream's transports: the raw one last, and before it those that lose nothing."""
+        first = self._firsts[name]
+        is_lossless = name.endswith("/zstd") or (
+            name.endswith("/compressedDepth") and is_measurement(first, name)
+        )
+        return base_topic(name) == name, is_lossless, name.endswith("/compressed")
+
     def _one(self, given: str, candidates: list[str], flag: str) -> str:
+        for name, problem in self._videos().items():
+            if name.lstrip("/") == given.lstrip("/"):
+                raise ConfigError(f"{self._path}: {name}: {problem}")
         if given:
             return self._existing(given, flag, list(self._firsts))
         if len(candidates) > 1:

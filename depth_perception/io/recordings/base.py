@@ -11,6 +11,7 @@ from typing import Any
 from depth_perception.config import SourceConfig
 from depth_perception.errors import TransformError
 from depth_perception.frame import Frame
+from depth_perception.io.recordings.motion import Motion
 from depth_perception.utils.arrays import Floats, Mask
 
 DEFAULT_RATE = 30.0
@@ -49,6 +50,8 @@ class Recording(abc.ABC):
     rate = DEFAULT_RATE
     length: int | None = None
     """Frames, where that is known beforehand."""
+    clock_offset_ns = 0
+    """What was added to the recording's own times to make its stamps."""
 
     def __init__(self, path: Path, config: SourceConfig) -> None:
         self.path, self.config = path, config
@@ -67,6 +70,18 @@ class Recording(abc.ABC):
     def fixed_frame(self, frame_id: str) -> str | None:
         """The frame of TF in which the camera moves, if there is one."""
         return None
+
+    def frame_names(self) -> list[str] | None:
+        """Where they are known beforehand."""
+        return None
+
+    def static_transforms(self) -> list[Motion]:
+        """What was recorded on /tf_static."""
+        return []
+
+    def motion(self) -> Iterator[Motion]:
+        """Its moving transforms and its odometry, roughly in the order of time."""
+        return iter(())
 
     def note(self, text: str) -> None:
         if text not in self.notes:

@@ -12,20 +12,26 @@ from depth_perception.camera.view import resize_nearest
 from depth_perception.config import SourceConfig
 from depth_perception.errors import CalibrationError, ConfigError, InputError
 from depth_perception.frame import Frame
-from depth_perception.geometry.units import clean_metres, counts_to_metres
+from depth_perception.geometry.poses import is_rigid
+from depth_perception.geometry.units import counts_to_metres, floats_to_metres, unit_problem
 from depth_perception.io.camera_choice import CameraChoice
 from depth_perception.io.exif import exif_camera, quarter_turns
+from depth_perception.io.messages.standard import header_message, transform_message
 from depth_perception.io.recordings.base import Entry, Recording, Sample
 from depth_perception.io.recordings.layouts import Item, find_items
+from depth_perception.io.recordings.motion import Motion
 from depth_perception.io.recordings.tables import read_rows
 from depth_perception.utils.arrays import Array, Floats
 from depth_perception.utils.images import (
+    PICTURE_SUFFIXES,
     decode_rgb,
     picture_header,
     read_bytes,
     read_mask,
     read_unchanged,
 )
+
+_DEPTH_SUFFIXES = (*PICTURE_SUFFIXES, ".npy", ".npz", ".exr", ".pfm", ".raw", ".bin", ".h5", ".mat")
 
 
 class Folder(Recording):
@@ -36,22 +42,39 @@ class Folder(Recording):
         self.items = find_items(path)
         if not self.items:
             raise InputError(f"{path}: no pictures here or in rgb/, and no bag")
+        self._unmatched_depth = self._why_depth_is_unmatched()
         split = config.split or (usual_split if (path / f"{usual_split}.txt").is_file() else "all")
         if split != "all":
             self.items = self._listed(path / f"{split}.txt")
         self.length = len(self.items)
-        self.has_depth = any(item.depth for item in self.items)
+        self.has_depth = any(item.depth for item in self.items) or bool(self._unmatched_depth)
         self.has_exact_depth = all(item.has_exact_depth for item in self.items)
         self.has_poses = any(item.pose is not None for item in self.items)
+        if not self.has_poses and (path / "groundtruth.txt").is_file():
+            self.note(f"{path}: no time in groundtruth.txt is a frame's stamp, so it is left out")
         stamps = [item.stamp_ns for item in self.items if item.stamp_ns is not None]
         self.is_sequence = self.length > 1
         if len(stamps) > 1 and (period_ns := float(np.median(np.diff(stamps)))) > 0:
             self.rate = 1e9 / period_ns
 
     def entries(self, with_depth: bool, depth_leads: bool = False) -> Iterator[Entry]:
+        if with_depth and self._unmatched_depth:
+            raise InputError(self._unmatched_depth)
+        items = [item for item in self.items if item.depth or not depth_leads]
+        if missing := len(self.items) - len(items):
+            self.note(f"{self.path}: {missing} pictures have no depth image, and are left out")
+        return (Entry(item.name, functools.partial(self.load, item, with_depth)) for item in items)
+
+    def frame_names(self) -> list[str]:
+        return [item.name for item in self.items]
+
+    def motion(self) -> Iterator[Motion]:
+        """The poses of the frames that have stamps, as TF from `odom`."""
+        frame_id = self.config.optical_frame or Frame.frame_id
         for item in self.items:
-            if item.depth or not depth_leads:
-                yield Entry(item.name, functools.partial(self.load, item, with_depth))
+            if item.stamp_ns and item.pose is not None and is_rigid(item.pose):
+                header = header_message(item.stamp_ns, "odom")
+                yield Motion(item.stamp_ns, "/tf", transform_message(header, frame_id, item.pose))
 
     def load(self, item: Item, with_depth: bool) -> Sample:
         data, source = read_bytes(item.colour), str(item.colour)
@@ -78,26 +101,55 @@ class Folder(Recording):
                 mask = _fitted(read_mask(item.mask), item.mask, camera)
         frame_id = self.config.optical_frame or Frame.frame_id
         return Sample(
-            Frame(camera, rgb, depth, item.stamp_ns, item.pose, frame_id=frame_id), reference, mask
+            Frame(
+                camera,
+                rgb,
+                depth,
+                item.stamp_ns,
+                item.pose,
+                frame_id=frame_id,
+                allow_far_depth=True,
+            ),
+            reference,
+            mask,
         )
 
     def _read_depth(self, path: Path | None, item: Item, camera: Camera) -> Floats | None:
         if path is None:
             return None
         stored = read_unchanged(path)
-        if stored.ndim != 2 or stored.dtype not in (np.uint16, np.float32):
+        if stored.ndim != 2 or stored.dtype not in (np.uint16, np.float32, np.float64):
             raise InputError(
                 f"{path}: depth must have one channel of 16-bit counts or float metres"
             )
         stored = _fitted(stored, path, camera)
-        if stored.dtype == np.float32:
-            return clean_metres(stored)
-        if not (metres_per_count := self.config.depth_scale or item.metres_per_count):
+        metres_per_count = self.config.depth_scale or item.metres_per_count
+        if stored.dtype.kind == "f":
+            # camera.json's unit is that of counts, and floats take it only if they cannot be metres.
+            is_given = self.config.depth_scale and path == item.depth
+            scale = metres_per_count if is_given or unit_problem(stored) else 0.0
+            return floats_to_metres(stored, scale or 0.0, str(path))
+        if not metres_per_count:
             raise ConfigError(
                 f"{path}: the unit of this depth is not stated: pass --depth-scale (0.001 for "
                 'millimetres, 0.0002 for TUM, 0.00390625 for KITTI), or put "depth_unit": "mm" in camera.json'
             )
         return counts_to_metres(stored, 1 / metres_per_count)
+
+    def _why_depth_is_unmatched(self) -> str:
+        """Empty unless depth/ holds files, and none of them belongs to a picture."""
+        files = (file for file in sorted(self.path.glob("depth/[!.]*")) if file.is_file())
+        first = next((file for file in files if file.suffix.lower() in _DEPTH_SUFFIXES), None)
+        if first is None or any(item.depth for item in self.items):
+            return ""
+        cause = (
+            f"match no picture by name or number ({first.name}, {self.items[0].colour.name}): rename them"
+            if first.suffix.lower() in PICTURE_SUFFIXES
+            else f"are {first.suffix}, which cannot be read: save them as 16-bit PNG or float TIFF"
+        )
+        return (
+            f"{self.path}: the files in depth/ {cause}, or pass --backend mono to use colour alone"
+        )
 
     def _listed(self, listing: Path) -> list[Item]:
         by_name = {item.name: item for item in self.items}

@@ -1,6 +1,5 @@
 """Which files of a folder make up each frame: our own layout, TUM's, KITTI's, or loose pictures."""
 
-import bisect
 import functools
 import re
 from collections import Counter
@@ -11,15 +10,15 @@ from pathlib import Path
 from depth_perception.camera import Camera
 from depth_perception.camera.calibration import Calibration
 from depth_perception.camera.known import TUM
-from depth_perception.errors import CalibrationError
-from depth_perception.geometry.poses import pose_matrix
+from depth_perception.errors import CalibrationError, InputError
 from depth_perception.io.recordings.base import natural_order
+from depth_perception.io.recordings.matching import Value, match_by_name, nearest_in_time
 from depth_perception.io.recordings.tables import (
-    Value,
-    nanoseconds,
     read_poses,
     read_rows,
-    read_table,
+    read_stamps,
+    read_timed,
+    read_timed_poses,
 )
 from depth_perception.utils.arrays import Floats
 from depth_perception.utils.images import PICTURE_SUFFIXES
@@ -27,7 +26,6 @@ from depth_perception.utils.images import PICTURE_SUFFIXES
 COLOUR_FOLDERS = ("rgb", "color", "colour", "images", "image")
 _METRES_PER_UNIT = {"mm": 0.001, "cm": 0.01}
 _TUM_SCALE, _KITTI_SCALE = 1 / 5000, 1 / 256
-_TUM_GAP_NS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -70,14 +68,16 @@ def pictures_in(folder: Path) -> dict[str, Path]:
 
 def _standard_items(root: Path) -> list[Item]:
     colour = next((root / name for name in COLOUR_FOLDERS if (root / name).is_dir()), root)
+    pictures = pictures_in(colour)
     depth, raw, mask, labels = (
-        pictures_in(root / name) for name in ("depth", "raw", "mask", "label")
+        match_by_name(pictures, pictures_in(root / name))
+        for name in ("depth", "raw", "mask", "label")
     )
-    stamps = read_table(root / "timestamps.txt", lambda words: nanoseconds(words[0]))
-    poses = read_poses(root / "poses.txt")
+    stamps = _listed_for(pictures, root / "timestamps.txt", read_stamps)
+    poses = _listed_for(pictures, root / "poses.txt", read_poses)
     calibration = Calibration(root / "camera.json") if (root / "camera.json").exists() else None
     items = []
-    for name, picture in pictures_in(colour).items():
+    for name, picture in pictures.items():
         camera, unit, is_exact = None, None, False
         if calibration is not None:
             camera = functools.partial(_calibrated_camera, calibration, name)
@@ -94,21 +94,28 @@ def _standard_items(root: Path) -> list[Item]:
     return items
 
 
+def _listed_for(
+    pictures: dict[str, Path], path: Path, read: Callable[[Path], dict[str, Value]]
+) -> dict[str, Value]:
+    table = read(path) if pictures else {}
+    if table and not (matched := match_by_name(pictures, table)):
+        raise InputError(
+            f"{path}: none of its lines begins with a picture's name: it has "
+            f"{next(iter(table))!r}, and the pictures {next(iter(pictures))!r}"
+        )
+    return matched if table else {}
+
+
 def _calibrated_camera(calibration: Calibration, name: str, width: int, height: int) -> Camera:
-    return Camera.from_calibration(calibration, name)
+    return Camera.from_calibration(calibration, name, image_size=(width, height))
 
 
 def _tum_items(root: Path) -> list[Item]:
-    def timed(name: str, parse: Callable[[list[str]], Value]) -> list[tuple[int, Value]]:
-        rows = read_table(root / name, parse, nanoseconds)
-        return sorted(
-            ((int(stamp), value) for stamp, value in rows.items()), key=lambda row: row[0]
-        )
-
     def inside(words: list[str]) -> Path:
         return root / " ".join(words).replace("\\", "/")
 
-    depths, poses = timed("depth.txt", inside), timed("groundtruth.txt", pose_matrix)
+    depths = read_timed(root / "depth.txt", inside)
+    poses = read_timed_poses(root / "groundtruth.txt")
     sensor = re.search(r"(?:freiburg|fr)([123])", root.resolve().name)
     camera = (lambda width, height: TUM[sensor[1]]) if sensor else None
     return [
@@ -116,21 +123,13 @@ def _tum_items(root: Path) -> list[Item]:
             f"{stamp / 1e9:.6f}",
             picture,
             camera,
-            _nearest(depths, stamp),
+            nearest_in_time(depths, stamp),
             _TUM_SCALE,
             stamp_ns=stamp,
-            pose=_nearest(poses, stamp),
+            pose=nearest_in_time(poses, stamp),
         )
-        for stamp, picture in timed("rgb.txt", inside)
+        for stamp, picture in read_timed(root / "rgb.txt", inside)
     ]
-
-
-def _nearest(rows: list[tuple[int, Value]], stamp_ns: int) -> Value | None:
-    after = bisect.bisect(rows, stamp_ns, key=lambda row: row[0])
-    close = [
-        row for row in rows[max(after - 1, 0) : after + 1] if abs(row[0] - stamp_ns) <= _TUM_GAP_NS
-    ]
-    return min(close, key=lambda row: abs(row[0] - stamp_ns))[1] if close else None
 
 
 def _kitti_selection_items(root: Path) -> list[Item]:

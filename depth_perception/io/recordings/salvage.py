@@ -1,4 +1,4 @@
-"""The readable messages of a bag file whose end, and so its index, is missing.
+"""The readable messages of a bag file that has no index: one cut short, or from another writer.
 
 rosbags refuses such files. Each reader here walks the records in order until they give out.
 """
@@ -8,7 +8,7 @@ import contextlib
 import io
 import sqlite3
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -16,6 +16,7 @@ import lz4.frame
 from backports import zstd
 
 _LARGEST_RECORD = 2**30
+_MCAP_MAGIC = b"\x89MCAP0\r\n"
 _DECOMPRESSORS = {
     b"bz2": bz2.BZ2Decompressor,
     b"lz4": lz4.frame.LZ4FrameDecompressor,
@@ -38,20 +39,25 @@ class Record(NamedTuple):
     msgtype: str
     time_ns: int
     data: bytes
+    is_ros1: bool = False
 
 
-def salvage(path: Path) -> Iterator[Record]:
+def salvage(path: Path, on_damage: Callable[[], None] = lambda: None) -> Iterator[Record]:
+    """In the file's order. `on_damage` is called at the end, unless it is an MCAP file that is whole."""
     with contextlib.suppress(*_DAMAGE), path.open("rb") as file:
         if path.suffix == ".db3":
             yield from _sqlite_records(path)
-        elif file.read(8) == b"\x89MCAP0\r\n":
+        elif file.read(8) == _MCAP_MAGIC:
             yield from _mcap_records(file, {}, {})
+            if file.read() == _MCAP_MAGIC:
+                return
         elif file.seek(0) == 0 and file.read(13) == b"#ROSBAG V2.0\n":
             yield from _ros1_records(file, {})
+    on_damage()
 
 
 def _mcap_records(
-    file: BinaryIO, schemas: dict[int, str], channels: dict[int, tuple[str, str]]
+    file: BinaryIO, schemas: dict[int, str], channels: dict[int, tuple[str, str, bool]]
 ) -> Iterator[Record]:
     while start := file.read(9):
         opcode, length = struct.unpack("<BQ", start)
@@ -61,17 +67,19 @@ def _mcap_records(
             body.seek(28)
             compression = _sized(body)
             yield from _mcap_records(_unpacked(body.read()[8:], compression), schemas, channels)
-        elif len(content) < length:
+        elif len(content) < length or opcode == 0x02:
             return
         elif opcode == 0x03:
             (schema,) = struct.unpack("<H", body.read(2))
             schemas[schema] = _sized(body).decode()
         elif opcode == 0x04:
             channel, schema = struct.unpack("<HH", body.read(4))
-            channels[channel] = (_sized(body).decode(), schemas.get(schema, ""))
+            topic, encoding = _sized(body).decode(), _sized(body)
+            channels[channel] = (topic, schemas.get(schema, ""), encoding == b"ros1")
         elif opcode == 0x05:
             channel, _, time_ns, _ = struct.unpack("<HIQQ", body.read(22))
-            yield Record(*channels[channel], time_ns, body.read())
+            topic, msgtype, is_ros1 = channels[channel]
+            yield Record(topic, msgtype, time_ns, body.read(), is_ros1)
 
 
 def _ros1_records(file: BinaryIO, connections: dict[bytes, tuple[str, str]]) -> Iterator[Record]:
@@ -87,11 +95,11 @@ def _ros1_records(file: BinaryIO, connections: dict[bytes, tuple[str, str]]) -> 
         elif len(data) < length:
             return
         elif header[b"op"] == b"\x07":
-            msgtype = _ros1_fields(data)[b"type"].decode().replace("/", "/msg/")
+            msgtype = _ros1_fields(data)[b"type"].decode()
             connections[header[b"conn"]] = (header[b"topic"].decode(), msgtype)
         elif header[b"op"] == b"\x02":
             seconds, nanoseconds = struct.unpack("<II", header[b"time"])
-            yield Record(*connections[header[b"conn"]], seconds * 10**9 + nanoseconds, data)
+            yield Record(*connections[header[b"conn"]], seconds * 10**9 + nanoseconds, data, True)
 
 
 def _ros1_fields(data: bytes) -> dict[bytes, bytes]:

@@ -28,6 +28,7 @@ class Video(Recording):
         self._choose_camera = CameraChoice(config)
         self._webcam = webcam
         self.is_endless = webcam is not None
+        self.clock_offset_ns = 0 if self.is_endless else _EPOCH_NS
         capture = self._open()
         self.rate = rate if 0 < (rate := capture.get(cv2.CAP_PROP_FPS)) <= 1000 else DEFAULT_RATE
         self.length = count if (count := int(capture.get(cv2.CAP_PROP_FRAME_COUNT))) > 0 else None

@@ -8,7 +8,15 @@ from pathlib import Path
 from typing import Any, Final
 
 import numpy as np
-from rosbags.interfaces import Nodetype
+from rosbags.interfaces import (
+    Nodetype,
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
@@ -16,18 +24,41 @@ from depth_perception.errors import OutputError
 from depth_perception.io.messages.navigation import level_transform
 from depth_perception.io.messages.outputs import OUTPUTS
 from depth_perception.io.messages.standard import Message
+from depth_perception.io.recordings import Recording
+from depth_perception.io.recordings.motion import TF_MESSAGE, MotionFeed, static_messages
 from depth_perception.io.topic_names import NODE_NAME
 from depth_perception.result import Result
 
 _STORE = get_typestore(Stores.ROS2_JAZZY)
 # The newest version that Humble opens too.
 _BAG_VERSION: Final = 8
+# A frame's pose is interpolated, so the ones after it must be there too.
+_MOTION_AHEAD_NS = 10**9
+_NO_LIMIT = QosTime(0, 0)
+_LATCHED = Qos(
+    QosHistory.KEEP_LAST,
+    1,
+    QosReliability.RELIABLE,
+    QosDurability.TRANSIENT_LOCAL,
+    _NO_LIMIT,
+    _NO_LIMIT,
+    QosLiveliness.AUTOMATIC,
+    _NO_LIMIT,
+    False,
+)
 
 
 class BagWriter:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._connections: dict[str, Any] = {}
+        self._motion = MotionFeed(())
+        self._static: dict[str, Message] = {}
+
+    def carry_motion(self, recording: Recording) -> None:
+        """Write the recording's TF and odometry beside the frames to come."""
+        self._motion = MotionFeed(recording.motion())
+        self._static = static_messages(recording.static_transforms())
 
     def write(self, result: Result, fallback_ns: int) -> None:
         """Every output of one frame; `fallback_ns` stamps a frame that has no stamp."""
@@ -35,8 +66,12 @@ class BagWriter:
         if not result.estimate.stamp_ns:
             stamped = result.estimate.updated(stamp_ns=stamp_ns)
             result = dataclasses.replace(result, estimate=stamped)
+        while self._static:
+            self.add(*self._static.popitem(), stamp_ns)
+        for each in self._motion.until(stamp_ns + _MOTION_AHEAD_NS):
+            self.add(each.topic, each.as_sent(), max(each.stamp_ns, 0) or stamp_ns)
         level = level_transform(stamp_ns, result.frame.frame_id, result.surroundings.ground)
-        self.add("/tf", Message("tf2_msgs/msg/TFMessage", transforms=[level]), stamp_ns)
+        self.add("/tf", Message(TF_MESSAGE, transforms=[level]), stamp_ns)
         for output in OUTPUTS:
             if output.msgtype in _STORE.types and (message := output.build(result)):
                 self.add(f"/{NODE_NAME}/{output.topic}", message, stamp_ns)
@@ -44,7 +79,10 @@ class BagWriter:
     def add(self, topic: str, message: Message, time_ns: int) -> None:
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(
-                topic, message.msgtype, typestore=_STORE
+                topic,
+                message.msgtype,
+                typestore=_STORE,
+                offered_qos_profiles=[_LATCHED] if topic.endswith("/tf_static") else [],
             )
         data = _STORE.serialize_cdr(to_rosbags(message), message.msgtype)
         self._writer.write(self._connections[topic], time_ns, data)

@@ -13,6 +13,7 @@ from depth_perception.camera.intrinsics import camera_fields
 from depth_perception.errors import OutputError, needs_extra
 from depth_perception.geometry.units import metres_to_millimetres
 from depth_perception.io.messages.objects import json_lines
+from depth_perception.io.recordings import Recording
 from depth_perception.io.recordings.layouts import COLOUR_FOLDERS
 from depth_perception.io.writers.pictures import side_by_side
 from depth_perception.io.writers.ply import encode_ply
@@ -71,9 +72,12 @@ def refuse_recording_folder(source: Path, out: Path) -> None:
 class Writer(contextlib.ExitStack):
     """`save` may run on any thread; the step that it returns must run in frame order."""
 
-    def __init__(self, out: Path, kinds: Collection[str], rate: float, claim: Claim) -> None:
+    def __init__(
+        self, out: Path, kinds: Collection[str], recording: Recording, claim: Claim
+    ) -> None:
         super().__init__()
-        self._out, self._kinds, self._rate, self._claim = out, kinds, rate, claim
+        self._out, self._kinds, self._rate, self._claim = out, kinds, recording.rate, claim
+        self._recording = recording
         self._cameras: dict[str, Camera] = {}
         self.frames = 0
         self._add_picture: Callable[[Any], None] | None = None
@@ -163,6 +167,7 @@ class Writer(contextlib.ExitStack):
             with needs_extra("recordings"):
                 from depth_perception.io.writers.bag import writing_bag
             self._bag = self.enter_context(writing_bag(self._files["bag"]))
+            self._bag.carry_motion(self._recording)
         self._bag.write(result, fallback_ns=round((index + 1) / self._rate * 1e9))
 
 

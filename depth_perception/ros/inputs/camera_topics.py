@@ -10,7 +10,7 @@ from rclpy.node import Node
 
 from depth_perception.config import NodeConfig
 from depth_perception.frame import Frame
-from depth_perception.io.messages.assembly import Capture, FrameAssembler, Topics, frame_id_of
+from depth_perception.io.messages.assembly import Capture, FrameAssembler, Topics
 from depth_perception.io.messages.standard import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, stamp_ns
 from depth_perception.io.time_sync import ApproximateTimeSync
 from depth_perception.io.topic_names import base_topic
@@ -124,7 +124,7 @@ class CameraTopics:
         self._heard[role] = now = time.monotonic()
         self._first_image_at = self._first_image_at or now
         if role == "image":
-            self._latest = dataclasses.replace(self._latest, image_frame_id=frame_id_of(message))
+            self._latest = dataclasses.replace(self._latest, other_image=message)
         pairs = [(None, message)]
         if self._with_depth:
             add = self._sync.add_lead if role == "depth" else self._sync.add_companion
@@ -143,7 +143,7 @@ class CameraTopics:
     def _assemble(self, latest: Capture, image: Any, depth: Any) -> Frame:
         infos = (self._infos["camera_info"].of(image), self._infos["depth_camera_info"].of(depth))
         return self._assembler(
-            Capture(image, infos[0], depth, infos[1], latest.distrust, latest.image_frame_id)
+            Capture(image, infos[0], depth, infos[1], latest.distrust, latest.other_image)
         )
 
     def _report_losses(self, now: float) -> None:

@@ -24,6 +24,7 @@ from depth_perception.io.messages.standard import (
 from depth_perception.io.recordings import Recording
 from depth_perception.ros.conversion import message_class, to_ros
 from depth_perception.ros.process import ros_process
+from depth_perception.ros.tools.motion_player import MotionPlayer
 
 _CLOCK = "rosgraph_msgs/msg/Clock"
 _TOPICS = {
@@ -56,6 +57,7 @@ def play(recording: Recording, config: PlayConfig) -> int:
         publishers = {
             name: node.create_publisher(message_class(_TOPICS[name]), name, 5) for name in wanted
         }
+        motion = MotionPlayer(node, recording)
         _wait_for(config.wait_for.split(","), node, stop)
         if config.warm_up:
             _warm_up(config, first[1], publishers, node, stop)
@@ -75,7 +77,10 @@ def play(recording: Recording, config: PlayConfig) -> int:
             due, before_ns = max(due + step_s, time.monotonic()), recorded_ns
             if stop.wait(0 if recording.is_endless else due - time.monotonic()):
                 break
-            _publish(messages, publishers, recorded_ns if config.clock else time.time_ns())
+            stamp_ns = recorded_ns if config.clock else time.time_ns()
+            stretch = recording.rate / config.rate if config.rate and not config.clock else 1.0
+            motion.advance(recorded_ns, stamp_ns, stretch)
+            _publish(messages, publishers, stamp_ns)
             count += 1
         stop.wait(_DISCOVERY_S)
         node.destroy_node()

@@ -8,6 +8,7 @@ import numpy as np
 
 from depth_perception import Camera, Estimate, Frame, Pipeline, load_backend
 from depth_perception.backends import Backend, Stage, StageOptions
+from depth_perception.classes import NAMES
 from depth_perception.geometry.poses import mounted_pose, transform_points
 from depth_perception.rendering.scene import Solid, box, render
 from depth_perception.rendering.sensor_noise import SENSORS, add_sensor_noise
@@ -39,17 +40,18 @@ def look(
     mount: tuple[float, float, float],
     noise: str | None = None,
     stamp_ns: int | None = None,
+    camera: Camera = CAMERA,
 ) -> View:
     pose = mounted_pose(*mount)
-    depth, seen = render(solids, CAMERA, pose)
-    x, y = np.meshgrid(*CAMERA.slopes())
+    depth, seen = render(solids, camera, pose)
+    x, y = np.meshgrid(*camera.slopes())
     with np.errstate(invalid="ignore"):
         points = transform_points(pose, np.dstack([x, y, np.ones_like(x)]) * depth[..., None])
     if noise:
         depth = add_sensor_noise(
-            depth, SENSORS[noise], np.random.default_rng(int(100 * sum(mount)))
+            depth, SENSORS[noise], np.random.default_rng(abs(int(100 * sum(mount))))
         )
-    return View(Frame(CAMERA, depth=depth, stamp_ns=stamp_ns), pose, points, seen)
+    return View(Frame(camera, depth=depth, stamp_ns=stamp_ns), pose, points, seen)
 
 
 def stated(mount: tuple[float, float, float]) -> dict[str, float]:
@@ -172,19 +174,26 @@ class _Misjudging(Stage):
             else {"depth": guess}
         )
         return before.updated(
-            measured=np.zeros(guess.shape, bool), sigma=np.full_like(guess, 0.05), **fields
+            measured=np.zeros(guess.shape, bool),
+            sigma=np.full_like(guess, 0.05),
+            labels=frame.rgb[..., 0],
+            **fields,
         )
 
 
 def misjudging(factor: float, is_relative: bool = False) -> Backend:
-    """A monocular backend that is right but for its scale: it reads the frame's true depth."""
+    """A monocular backend that is right but for its scale: it reads what `as_monocular` gives."""
     return Backend("misjudging", [_Misjudging(factor, is_relative)])
 
 
 def as_monocular(view: View, **fields: object) -> Frame:
+    """A frame with its true depth, whose nearly black picture holds the labels of floor and wall."""
+    labels = np.where(
+        np.abs(view.points[..., 2]) < 0.001, NAMES.index("floor"), NAMES.index("wall")
+    )
     return Frame(
-        CAMERA,
-        np.zeros((*CAMERA.shape, 3), np.uint8),
+        view.frame.camera,
+        np.dstack([labels.astype(np.uint8)] * 3),
         view.frame.depth,
         view.frame.stamp_ns,
         **fields,

@@ -100,8 +100,7 @@ class Batch:
                 self.backend,
                 config,
                 self._recording.transform,
-                # A base_frame that the recording's TF lacks is worth a note, whatever is saved.
-                outputs=[*outputs, OutputGroup.NAVIGATION] if config.base_frame else outputs,
+                outputs=[*outputs, OutputGroup.NAVIGATION] if is_mounted else outputs,
                 clock=time.time_ns if self._recording.is_endless else None,
             )
             numbered = enumerate(itertools.islice(entries, limit))
@@ -110,10 +109,12 @@ class Batch:
             ):
                 index, name, sample, made, seconds = outcome
                 result = pipeline(sample.frame, made)
-                if config.base_frame and result.surroundings.ground is None:
-                    self._recording.note_once("some frames have no floor", result.safety.problem)
+                if is_mounted and (problem := result.surroundings.ground_state.problem):
+                    self._recording.note_once("some frames have no floor", problem)
                 yield Processed(index, name, sample, result, seconds)
 
+        # A mount that TF or the floor contradicts is worth a note, whatever is saved.
+        is_mounted = bool(config.base_frame or config.camera_height)
         limit = self._recording.config.max_frames or None
         with ThreadPoolExecutor(self._workers) as pool:
             yield from _in_order(pool, work, processed(pool), self._workers)

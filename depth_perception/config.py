@@ -120,6 +120,12 @@ class CorridorConfig:
         "The robot stops when more than this share of the corridor's pixels is unknown.",
         (0.0, 0.99),
     )
+    smallest_obstacle: float = option(
+        0.02,
+        "The robot stops at a hole in the depth that could hide a thing this wide within "
+        "stop_distance, metres.",
+        (0.001, 10.0),
+    )
     stop_distance: float = option(
         0.5,
         "An obstacle in the corridor nearer than this makes the safety state stop, metres. "

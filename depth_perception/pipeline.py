@@ -15,10 +15,10 @@ from depth_perception.filters.temporal import TemporalFilter
 from depth_perception.frame import Detection, Estimate, Frame
 from depth_perception.geometry.poses import TransformLookup
 from depth_perception.ground.estimator import GroundPlaneEstimator
-from depth_perception.ground.pose import GroundPose
 from depth_perception.ground.tracker import GroundTracker
+from depth_perception.navigation.detector import ObstacleDetector
 from depth_perception.navigation.freeze_detector import FreezeDetector
-from depth_perception.navigation.obstacles import Obstacles, detect_obstacles
+from depth_perception.navigation.obstacles import Obstacles
 from depth_perception.navigation.outputs import NavigationOutputs
 from depth_perception.navigation.robot_body import RobotBody
 from depth_perception.navigation.safety import assess_safety, frozen_stream, late_frame
@@ -76,6 +76,7 @@ class Pipeline:
         self.select_outputs(outputs)
         self._lookup, self._clock = lookup, clock
         self._body = RobotBody(self.config.robot)
+        self._obstacle_detector = ObstacleDetector(self.config.obstacles, self._body)
         self._freeze_detector = freeze_detector or FreezeDetector()
         self._track_numbers = itertools.count(1)
         self._restart_tracking()
@@ -98,20 +99,20 @@ class Pipeline:
         ground = obstacles = objects = navigation = None
         if self._needs_obstacles(frame, is_monocular):
             ground = self._ground_tracker.update(floor, scale.factor, now_s)
-            obstacles = self._detect_obstacles(floor, estimate, ground, scale)
+            obstacles = self._obstacle_detector(floor, estimate, ground, scale)
 
         if OutputGroup.OBJECTS in self._outputs:
-            objects = self._track_objects(frame, estimate, None if is_monocular else obstacles)
+            is_measured = not is_monocular and ground is not None and ground.pose is not None
+            objects = self._track_objects(frame, estimate, obstacles if is_measured else None)
 
         stream_problem = frozen_stream(unchanged_s, config) or self._late(frame, started_s)
         if OutputGroup.NAVIGATION in self._outputs:
             assert ground is not None and obstacles is not None
             present = stream_problem or obstacles
             navigation = NavigationOutputs(
-                assess_safety(present, scale, is_monocular, config),
-                ground if isinstance(ground, GroundPose) else None,
+                assess_safety(present, config),
+                ground,
                 present if isinstance(present, Obstacles) else None,
-                estimate.camera,
                 config,
             )
 
@@ -156,7 +157,7 @@ class Pipeline:
     def _restart_tracking(self) -> None:
         self._scale_filter = ScaleFilter(self.config.anchor)
         self._temporal_filter, self._filtered_patches = TemporalFilter(), self.backend.patches
-        self._ground_tracker = GroundTracker()
+        self._ground_tracker = GroundTracker(self._lookup)
         self._object_tracker = ObjectTracker(self._track_numbers)
         self._previous: tuple[Camera, int] | None = None
 
@@ -194,27 +195,6 @@ class Pipeline:
             OutputGroup.OBJECTS in self._outputs
             and not is_monocular
             and uses_labels(frame, self.config.objects)
-        )
-
-    def _detect_obstacles(
-        self,
-        floor: GroundPlaneEstimator,
-        estimate: Estimate,
-        ground: GroundPose | Problem,
-        scale: Scale,
-    ) -> Obstacles | Problem:
-        if estimate.problem is not None:
-            return estimate.problem
-        if isinstance(ground, Problem):
-            return ground
-        return detect_obstacles(
-            estimate,
-            ground,
-            floor.robot,
-            self._body,
-            self.config.obstacles,
-            is_monocular=floor.is_monocular,
-            is_anchored=scale.is_recent and not scale.conflict,
         )
 
     def _track_objects(

@@ -16,6 +16,8 @@ class Cause(enum.Enum):
     """Monocular depth has no recent scale anchor."""
     NO_GROUND = "no_ground"
     """The camera's pose over the floor is unknown."""
+    WRONG_FRAME = "wrong_frame"
+    """The images are stamped with a frame that is not an optical one."""
     WRONG_MOUNT = "wrong_mount"
     """The floor in view is not where the stated mount puts it."""
     SOURCES_DISAGREE = "sources_disagree"

@@ -1,5 +1,6 @@
 """What one frame says of the floor: the camera's stated pose, and the plane in its depth."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from depth_perception.config import MountConfig
 from depth_perception.errors import TransformError
 from depth_perception.frame import Estimate, Frame
 from depth_perception.geometry.poses import TransformLookup, mounted_pose
+from depth_perception.ground.frame_check import frame_problem
 from depth_perception.ground.plane_fit import Plane, fit_floor
 from depth_perception.ground.pose import GroundPose
 from depth_perception.problems import Cause, Problem
@@ -19,12 +21,24 @@ _FIT_COLUMNS = 54
 # The cone that the floor's normal may lie in. This one holds any camera from 27 degrees up to 63
 # down, and no wall that such a camera faces.
 _USUAL_UP, _USUAL_TILT_DEG = mounted_pose(1, 18)[2, :3], 45.0
-_STATED_TILT_DEG = 15.0
+_STATED_TILT_DEG = 40.0
 # As shares of the camera's height: how far an inlier may be from the plane, and the plane from
 # the stated height.
 _MEASURED_TOLERANCE, _MONOCULAR_TOLERANCE = 0.04, 0.06
 _HEIGHT_TOLERANCE = 0.12
+# In metres, that tolerance is no less than a ruler's error, and less than a step.
+_HEIGHT_TOLERANCE_BOUNDS_M = (0.02, 0.06)
+# A robot rocks by this many radians as it drives, and a network misjudges the floor's tilt by this.
+_ROCKING, _MONOCULAR_TILT_ERROR = 0.02, math.radians(10)
+# A plane contradicts the mount if the stated floor has less than this share of its samples.
+_LEAST_SUPPORT = 0.2
+_FEWEST_SAMPLES = 20
 _LOWEST_CAMERA_M = 0.01
+_NO_SUCH_FLOOR = Problem(
+    Cause.WRONG_MOUNT,
+    "the camera sees through where its mount puts the floor: it is at a drop, "
+    "or else it is upside down, or its mount or the depth's unit is wrong",
+)
 
 
 @dataclass(frozen=True)
@@ -66,27 +80,11 @@ class GroundPlaneEstimator:
 
     @cached_property
     def plane(self) -> Plane | None:
-        """The floor in the depth as the backend gave it."""
-        estimate, grid = self.estimate, np.s_[:: self._stride, :: self._stride]
-        candidates, heights = ~self.robot[grid], None
-        if not self.is_monocular:
-            candidates &= estimate.measured[grid]
-        if not self.is_monocular and (height := self.stated_height):
-            heights = (height * (1 - _HEIGHT_TOLERANCE), height * (1 + _HEIGHT_TOLERANCE))
-        elif estimate.labels is not None:
-            # Monocular depth has no scale to tell a table by, so it must be sure of a floor.
-            labels = estimate.labels[grid]
-            candidates &= (
-                classes.FLOORS[labels] if self.is_monocular else ~classes.RAISED_SURFACES[labels]
-            )
-        cone = (
-            (self.stated.up, _STATED_TILT_DEG)
-            if isinstance(self.stated, GroundPose)
-            else (_USUAL_UP, _USUAL_TILT_DEG)
-        )
-        tolerance = _MONOCULAR_TOLERANCE if self.is_monocular else _MEASURED_TOLERANCE
-        camera = estimate.camera.decimated(self._stride)
-        return fit_floor(self._sampled_depth, camera, candidates, *cone, tolerance, heights)
+        """The floor in the depth as the backend gave it. A sensor's must be at the stated height."""
+        if self.is_monocular or not (height := self.stated_height):
+            return self._plane_at_any_height
+        heights = (height - self._height_tolerance, height + self._height_tolerance)
+        return self._fit(self._candidates, heights)
 
     def scale_by_floor(self) -> float | None:
         """The factor on depth that puts the floor in view at the stated height."""
@@ -95,13 +93,73 @@ class GroundPlaneEstimator:
         if not isinstance(self.stated, GroundPose):
             return height / self.plane.height
         # A monocular floor may lean, so its points are compared with the true floor one by one.
-        x, y = self.estimate.camera.decimated(self._stride).slopes()
-        up = self.stated.up
-        below = -self._sampled_depth * (up[0] * x + (up[1] * y + up[2])[:, None])
-        seen = float(np.median(below[self.plane.inliers]))
+        seen = float(np.median(self._below_camera(self.stated)[self.plane.inliers]))
         return height / seen if seen > 0 else None
 
-    def _pose_from_tf(self) -> GroundPose:
+    def mount_problem(self) -> Problem | None:
+        """How the floor in view contradicts the stated mount, if it does."""
+        height, stated = self.stated_height, self.stated
+        if not height or self.estimate.problem is not None:
+            return None
+        if not isinstance(stated, GroundPose):
+            # Monocular depth has no height of its own to compare.
+            is_missing = not self.is_monocular and self.plane is None
+            return _elsewhere(self._plane_at_any_height, height, 0.0) if is_missing else None
+        if self.is_monocular:
+            plane = self._plane_at_any_height
+            tilt = 0.0 if plane is None else _angle(plane.up, stated.up)
+            return _elsewhere(plane, 0.0, tilt) if tilt > _MONOCULAR_TILT_ERROR else None
+        with np.errstate(invalid="ignore"):
+            misfit = self._below_camera(stated) - height
+            tolerance = self._height_tolerance + _ROCKING * self._sampled_depth.clip(max=1)
+            fits, is_sunken = np.abs(misfit) < tolerance, misfit > tolerance
+        support = np.count_nonzero(fits & self._candidates)
+        if support > _LEAST_SUPPORT * fits.size:
+            return None
+        plane = self._fit(self._candidates)
+        if plane is None:
+            sunken = np.count_nonzero(is_sunken & self._candidates)
+            return _NO_SUCH_FLOOR if _LEAST_SUPPORT * sunken > support + _FEWEST_SAMPLES else None
+        if support > _LEAST_SUPPORT * np.count_nonzero(plane.inliers):
+            return None
+        return _elsewhere(plane, height, _angle(plane.up, stated.up))
+
+    @cached_property
+    def _plane_at_any_height(self) -> Plane | None:
+        candidates = self._candidates
+        if self.estimate.labels is not None:
+            # Monocular depth has no scale to tell a table by, so it must be sure of a floor.
+            labels = self.estimate.labels[:: self._stride, :: self._stride]
+            may_be_floor = classes.FLOORS if self.is_monocular else ~classes.RAISED_SURFACES
+            candidates = candidates & may_be_floor[labels]
+        return self._fit(candidates)
+
+    @cached_property
+    def _candidates(self) -> Mask:
+        grid = np.s_[:: self._stride, :: self._stride]
+        return ~self.robot[grid] & (self.is_monocular or self.estimate.measured[grid])
+
+    def _fit(self, candidates: Mask, heights: tuple[float, float] | None = None) -> Plane | None:
+        cone = (
+            (self.stated.up, _STATED_TILT_DEG)
+            if isinstance(self.stated, GroundPose)
+            else (_USUAL_UP, _USUAL_TILT_DEG)
+        )
+        tolerance = _MONOCULAR_TOLERANCE if self.is_monocular else _MEASURED_TOLERANCE
+        camera = self.estimate.camera.decimated(self._stride)
+        return fit_floor(self._sampled_depth, camera, candidates, *cone, tolerance, heights)
+
+    def _below_camera(self, pose: GroundPose) -> Floats:
+        """(h, w): how far each sample lies below the camera, in the depth's own unit."""
+        x, y = self.estimate.camera.decimated(self._stride).slopes()
+        return -self._sampled_depth * (pose.up[0] * x + (pose.up[1] * y + pose.up[2])[:, None])
+
+    @property
+    def _height_tolerance(self) -> float:
+        least, most = _HEIGHT_TOLERANCE_BOUNDS_M
+        return min(max(_HEIGHT_TOLERANCE * (self.stated_height or 0), least), most)
+
+    def _pose_from_tf(self) -> GroundPose | Problem:
         config, frame = self.config, self.frame
         if self.lookup is None:
             raise TransformError("base_frame is set, and this input has no TF: give camera_height")
@@ -111,11 +169,9 @@ class GroundPlaneEstimator:
                 f"TF puts the camera {height:.2f} m over the floor: "
                 "set base_height, or use base_footprint"
             )
-        if pose[2, 2] > 0.999:
-            raise TransformError(
-                f"in TF, {frame.frame_id} has z up, and is no optical frame: set optical_frame"
-            )
-        return GroundPose.from_plane(pose[2, :3], height, "TF", pose)
+        return frame_problem(frame.frame_id, pose) or GroundPose.from_plane(
+            pose[2, :3], height, "TF", pose
+        )
 
     @property
     def _stride(self) -> int:
@@ -126,3 +182,21 @@ class GroundPlaneEstimator:
         estimate = self.estimate
         depth = estimate.depth if estimate.relative is None else estimate.relative
         return depth[:: self._stride, :: self._stride]
+
+
+def _angle(first: Floats, second: Floats) -> float:
+    return math.acos(min(float(first @ second), 1.0))
+
+
+def _elsewhere(plane: Plane | None, stated_height: float, tilt: float) -> Problem | None:
+    """The report of a floor that is not where it should be. A height of 0 is not compared."""
+    if plane is None:
+        return None
+    findings = [f"is {plane.height:.2f} m below the camera, not {stated_height:.3g} m"]
+    findings *= bool(stated_height)
+    findings += [f"leans by {math.degrees(tilt):.0f} degrees"] * (tilt > _ROCKING)
+    return Problem(
+        Cause.WRONG_MOUNT,
+        f"the floor in view {' and '.join(findings)}: it is a table, a step or a ramp, "
+        "or else the camera's mount or the depth's unit is wrong",
+    )

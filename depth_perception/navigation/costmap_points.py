@@ -2,7 +2,12 @@
 
 import numpy as np
 
-from depth_perception.navigation.ray_classification import OBSTACLE, TOO_CLOSE, RayClassification
+from depth_perception.config import ObstacleConfig
+from depth_perception.navigation.rays.ray_classification import (
+    OBSTACLE,
+    TOO_CLOSE,
+    RayClassification,
+)
 from depth_perception.utils.arrays import Array, Floats, kernel
 
 _CLEARING_STEP_RAD = 0.019
@@ -10,10 +15,10 @@ _CLEARING_STEP_RAD = 0.019
 _RIM = 3
 
 
-def obstacle_points(classification: RayClassification, voxel_size: float) -> Floats:
-    """One real point for each level voxel that holds any."""
+def obstacle_points(classification: RayClassification, config: ObstacleConfig) -> Floats:
+    """One point for each level voxel that holds any. A costmap would drop one that is on the floor."""
     rays = classification.rays
-    return _thin(
+    points = _thin(
         classification.state,
         classification.depth,
         rays.x,
@@ -22,17 +27,19 @@ def obstacle_points(classification: RayClassification, voxel_size: float) -> Flo
         rays.left,
         rays.up,
         classification.height,
-        voxel_size,
+        config.voxel_size,
     )
+    too_low = config.min_height - classification.height - points @ rays.floor_normal
+    return points + too_low.clip(0)[:, None] * rays.floor_normal
 
 
-def clearing_points(classification: RayClassification, drops: Floats) -> Floats:
-    """The far ends of rays through free space, about a degree apart; none passes over a drop's edge."""
-    rays, padded = classification.rays, np.pad(drops, 1, constant_values=np.inf)
-    beside_a_drop = np.minimum(drops, np.minimum(padded[2:], padded[:-2]))
+def clearing_points(classification: RayClassification, barriers: Floats) -> Floats:
+    """The far ends of rays through free space, about a degree apart. None passes its beam's barrier."""
+    rays, padded = classification.rays, np.pad(barriers, 1, constant_values=np.inf)
+    limits = np.minimum(barriers, np.minimum(padded[2:], padded[:-2]))
     step = min(max(round(_CLEARING_STEP_RAD * (len(rays.x) - 1) / (np.ptp(rays.x) or 1)), 1), 3)
     return _ray_ends(
-        classification.free, rays.x, rays.y, rays.reach, rays.beam, beside_a_drop, step
+        classification.clearing_depth, rays.x, rays.y, rays.reach, rays.beam, limits, step
     )
 
 
@@ -79,7 +86,7 @@ def _thin(
 
 @kernel
 def _ray_ends(
-    free: Floats, x: Floats, y: Floats, reach: Floats, beam: Array, drops: Floats, step: int
+    free: Floats, x: Floats, y: Floats, reach: Floats, beam: Array, limits: Floats, step: int
 ) -> Floats:
     """Each block's middle ray stops at the block's nearest reading, so as not to slip past a pole."""
     points, count = np.empty((free.size // step**2 + 1, 3), np.float32), 0
@@ -91,7 +98,7 @@ def _ray_ends(
             for m in range(i - 1, i + 2):
                 for n in range(j - 1, j + 2):
                     z = free[m, n] if free[m, n] < z else z
-            z = min(z, drops[beam[i, j]] / reach[i, j])
+            z = min(z, limits[beam[i, j]] / reach[i, j])
             points[count, 0], points[count, 1], points[count, 2] = z * x[j], z * y[i], z
             count += 1
     return points[:count]

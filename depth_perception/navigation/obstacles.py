@@ -1,31 +1,28 @@
-"""One frame's depth, sorted into floor, obstacles, drops and free space."""
+"""One frame's rays, sorted into floor, obstacles, drops and free space, and seen from above."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from depth_perception import classes
-from depth_perception.config import ObstacleConfig
-from depth_perception.frame import UNCALIBRATED_SIGMA, Estimate
-from depth_perception.geometry.cloud import flying_pixel_step
-from depth_perception.ground.pose import GroundPose
-from depth_perception.navigation.level_rays import level_rays, sample_stride
-from depth_perception.navigation.ray_classification import (
-    DepthEvidence,
-    RayClassification,
-    classify_rays,
-)
-from depth_perception.navigation.robot_body import RobotBody
+from depth_perception.navigation.rays.ray_classification import RayClassification
 from depth_perception.navigation.scan import drop_ranges, mark_ranges
-from depth_perception.utils.arrays import Floats, Mask
+from depth_perception.problems import Problem
+from depth_perception.utils.arrays import Floats
 
 
 @dataclass(frozen=True)
 class Obstacles:
-    """The classified rays, and what they show from above, for each of the scan's B beams."""
+    """The classified rays, and what they show for each of their B beams.
+
+    Attributes:
+        ranged: (N, 2) metres in the floor frame, of the obstacles that another sensor measures.
+        problem: Why the rays only mark, and prove no space free; or None.
+    """
 
     classification: RayClassification
+    ranged: Floats
+    problem: Problem | None
 
     @cached_property
     def drop_ranges(self) -> Floats:
@@ -33,64 +30,31 @@ class Obstacles:
         return drop_ranges(self.classification)
 
     @cached_property
+    def barrier_ranges(self) -> Floats:
+        """(B,) metres to a drop or to what another sensor measures. No ray clears beyond these."""
+        rays, ranges = self.classification.rays, self.drop_ranges.copy()
+        ahead, aside = self.ranged.T
+        beams = np.rint((np.arctan2(aside, ahead) - rays.first_angle) / rays.beam_angle).astype(int)
+        inside = (beams >= 0) & (beams < rays.beams)
+        np.minimum.at(ranges, beams[inside], np.hypot(ahead, aside)[inside])
+        return ranges
+
+    @cached_property
     def ranges(self) -> Floats:
         """(B,) metres to the nearest obstacle or drop; +inf for none, -inf for too close."""
-        return mark_ranges(self.classification, self.drop_ranges)
+        return mark_ranges(self.classification, self.barrier_ranges)
 
     @cached_property
     def positions(self) -> Floats:
-        """(N, 2) metres in the floor frame: where the finite `ranges` end."""
-        return self._positions(self.ranges)
+        """(N, 2) metres in the floor frame: where the finite `ranges` end, and `ranged`."""
+        return np.concatenate([self._positions(self.ranges), self.ranged])
 
     @property
     def drop_positions(self) -> Floats:
-        """The same, of the drops alone."""
+        """(N, 2), likewise, of the drops alone."""
         return self._positions(self.drop_ranges)
 
     def _positions(self, ranges: Floats) -> Floats:
         rays, beams = self.classification.rays, np.flatnonzero(np.isfinite(ranges))
         angles = rays.first_angle + rays.beam_angle * beams
         return ranges[beams, None] * np.stack([np.cos(angles), np.sin(angles)], axis=1)
-
-
-def detect_obstacles(
-    estimate: Estimate,
-    ground: GroundPose,
-    robot: Mask,
-    body: RobotBody,
-    config: ObstacleConfig,
-    *,
-    is_monocular: bool,
-    is_anchored: bool,
-) -> Obstacles:
-    """Classify a grid of the camera's rays.
-
-    Args:
-        estimate: Depth in metres, with its uncertainty and labels where it has them.
-        ground: The camera's pose over the floor.
-        robot: (H, W) bool, true where the camera sees the robot itself.
-        body: The robot's boxes, which are left out too.
-        config: The heights and ranges that count.
-        is_monocular: Whether no pixel is measured, so that a coarser grid will do.
-        is_anchored: Whether the scale has a recent anchor. Only then may unmeasured depth clear.
-    """
-    stride = sample_stride(estimate.camera, is_monocular)
-    rays = level_rays(estimate.camera, stride, ground.floor_from_optical, config.beam_deg)
-    grid = np.s_[::stride, ::stride]
-    is_robot = robot[grid] | body.in_boxes(
-        estimate.depth[grid], rays.x, rays.y, ground.base_from_optical
-    )
-    sigma, labels = estimate.sigma, estimate.labels
-    evidence = DepthEvidence(
-        measured=np.ascontiguousarray(estimate.measured[grid]),
-        sigma=np.full_like(rays.up, UNCALIBRATED_SIGMA)
-        if sigma is None
-        else np.ascontiguousarray(sigma[grid]),
-        looks_like_floor=np.zeros_like(is_robot)
-        if labels is None
-        else classes.FLOORS.take(labels[grid]),
-        is_robot=is_robot,
-        guesses_may_clear=is_anchored,
-    )
-    step = flying_pixel_step(estimate.camera)
-    return Obstacles(classify_rays(estimate.depth, rays, ground.height, evidence, config, step))

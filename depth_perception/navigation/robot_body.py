@@ -51,15 +51,18 @@ class RobotBody:
         self, depth: Floats, x: Floats, y: Floats, base_from_optical: Floats
     ) -> Mask | bool:
         """Which of (h, w) depths, along the slopes `x` and `y`, end inside the robot."""
-        inside: Mask | bool = False
-        if len(self._boxes):
-            with np.errstate(invalid="ignore"):
-                axes = [
-                    depth * (a * x + (b * y + c)[:, None]) + d
-                    for a, b, c, d in base_from_optical[:3].astype(np.float32)
-                ]
-            for low, high in self._boxes:
-                inside |= np.logical_and.reduce(
-                    [(axes[k] >= low[k]) & (axes[k] <= high[k]) for k in range(3)]
-                )
+        if not len(self._boxes):
+            return False
+        with np.errstate(invalid="ignore"):
+            axes = [
+                depth * (a * x + (b * y + c)[:, None]) + d
+                for a, b, c, d in base_from_optical[:3].astype(np.float32)
+            ]
+        return self.contains(np.array(axes))
+
+    def contains(self, points: Floats) -> Mask:
+        """Which of (3, ...) points, in metres in the base frame, are inside the robot."""
+        inside = np.zeros(points.shape[1:], bool)
+        for low, high in self._boxes.reshape(-1, 2, 3, *[1] * inside.ndim):
+            inside |= ((points >= low) & (points <= high)).all(axis=0)
         return inside

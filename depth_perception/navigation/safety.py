@@ -1,15 +1,24 @@
 """The one decision to go or to stop, for the node, the command line and the Python API."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from depth_perception.config import PipelineConfig, StreamConfig
-from depth_perception.filters.scale import Scale
+from depth_perception.navigation.corridor import (
+    hiding_place,
+    unknown_share,
+    unproven_rays,
+    vanishing_obstacle,
+)
 from depth_perception.navigation.obstacles import Obstacles
-from depth_perception.navigation.scan import unknown_share
+from depth_perception.navigation.rays.ray_classification import RayClassification
 from depth_perception.problems import Cause, Problem
 
+# The rays that meet an obstacle are free to this share of its distance, whatever their noise.
+_SHORT_OF_AN_OBSTACLE = 0.8
+_NEARLY = 0.99
 # A frame this far off is more likely stamped by another clock than delayed.
 OTHER_CLOCK_S = 60.0
 _CLOCK_REMEDY = (
@@ -57,35 +66,33 @@ class SafetyState:
         return self.cause not in (None, Cause.OBSTACLE)
 
 
-def assess_safety(
-    obstacles: Obstacles | Problem, scale: Scale, is_monocular: bool, config: PipelineConfig
-) -> SafetyState:
-    """Decide on one frame.
+def assess_safety(obstacles: Obstacles | Problem, config: PipelineConfig) -> SafetyState:
+    """Decide on one frame. It is go only if trusted rays pass through all that it shows of the way.
 
     Args:
         obstacles: What the frame shows; or why it shows nothing of the present, which may be a
             problem of the stream, the image or the floor.
-        scale: The correction of its depth.
-        is_monocular: Whether that depth is estimated from colour alone.
         config: The corridor, and the ranges that count.
     """
     if isinstance(obstacles, Problem):
         return _blind(obstacles, config)
-    if scale.conflict:
-        return _blind(scale.conflict, config)
-    if is_monocular and not scale.is_recent:
-        return _blind(_unanchored(scale), config)
+    if obstacles.problem is not None:
+        return _blind(obstacles.problem, config)
     if np.isneginf(obstacles.ranges).any():
         return _blind(Problem(Cause.TOO_CLOSE, "something is too close to measure"), config)
-    corridor, limits = config.corridor, config.obstacles
-    if (share := unknown_share(obstacles.classification, corridor, limits)) > corridor.max_unknown:
-        text = f"{share:.0%} of the corridor ahead is unknown"
-        return _blind(Problem(Cause.UNKNOWN_CORRIDOR, text), config)
+    corridor, limits, rays = config.corridor, config.obstacles, obstacles.classification
     ahead, aside = obstacles.positions.T
     nearest = float(ahead[(np.abs(aside) <= corridor.width / 2) & (ahead >= 0)].min(initial=np.inf))
+    is_blocked = nearest < corridor.stop_distance
+    needed = _SHORT_OF_AN_OBSTACLE * nearest if is_blocked else corridor.stop_distance
+    if text := _unproven(rays, needed, config):
+        return _blind(Problem(Cause.UNKNOWN_CORRIDOR, text), config)
     problem = None
-    if nearest < corridor.stop_distance:
+    if is_blocked:
         problem = Problem(Cause.OBSTACLE, f"an obstacle is {nearest:.2f} m ahead")
+    elif (low := vanishing_obstacle(rays, corridor.width)) is not None:
+        text = f"a low obstacle or a drop, {low:.2f} m ahead, is about to pass under the view"
+        problem = Problem(Cause.OBSTACLE, text)
     return SafetyState(problem, max(min(nearest, limits.max_range), limits.min_range))
 
 
@@ -142,11 +149,22 @@ def _blind(problem: Problem, config: PipelineConfig) -> SafetyState:
     return SafetyState(problem, config.obstacles.min_range)
 
 
-def _unanchored(scale: Scale) -> Problem:
-    if scale.source is not None:
-        return Problem(Cause.NO_SCALE, f"the scale anchor was lost {scale.age_s:.0f} s ago")
-    return Problem(
-        Cause.NO_SCALE,
-        "monocular depth has no scale anchor: "
-        "give camera_height or base_frame with floor in view, or ranges on anchor/scan",
-    )
+def _unproven(rays: RayClassification, ahead: float, config: PipelineConfig) -> str | None:
+    """Why the corridor's first `ahead` metres are not known to be free, or None if they are."""
+    corridor, limits = config.corridor, config.obstacles
+    if (share := unknown_share(rays, corridor, limits)) > corridor.max_unknown:
+        return f"{share:.0%} of the corridor ahead is unknown"
+    unproven, leaves = unproven_rays(rays, corridor, limits, max(ahead, limits.min_range))
+    if (seen := float((leaves * rays.rays.forward).max())) < _NEARLY * ahead:
+        return (
+            f"the corridor is unknown beyond {seen:.2f} m, where the view ends: tilt the camera up"
+        )
+    if not (rays.rays.up * limits.max_range < -rays.height * rays.rays.reach).any():
+        return "the floor is unknown, since none is in view within range: tilt the camera down"
+    if place := hiding_place(rays, unproven, leaves, corridor.smallest_obstacle):
+        bearing = math.degrees(math.atan2(rays.rays.left[place], rays.rays.forward[place]))
+        return (
+            f"the corridor is unknown {abs(bearing):.0f} degrees to the "
+            f"{'left' if bearing > 0 else 'right'}, where no trusted ray passes through it"
+        )
+    return None

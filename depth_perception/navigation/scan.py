@@ -1,11 +1,12 @@
-"""Classified rays seen from above: a laser scan, and the corridor ahead."""
+"""Classified rays seen from above, as a laser scan."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from depth_perception.config import CorridorConfig, ObstacleConfig
-from depth_perception.navigation.ray_classification import (
+from depth_perception.config import ObstacleConfig
+from depth_perception.navigation.rays.ray_classification import (
     DROP,
     FLOOR,
     OBSTACLE,
@@ -30,6 +31,8 @@ _EDGE_SAMPLES = 6
 class Scan:
     """A laser scan in a level frame at the camera: x forward, z up, angles anticlockwise from x.
 
+    It always spans the half circle ahead, and its beams outside the camera's view are unknown.
+
     Attributes:
         ranges: (B,) float32 metres. As in REP 117, +inf is free, -inf too close and NaN unknown.
         angle_min: The first beam's bearing, radians.
@@ -52,13 +55,10 @@ class Scan:
 
 def drop_ranges(classification: RayClassification) -> Floats:
     """For each beam the range at which the floor ends, or +inf."""
-    return _drop_ranges(
-        classification.state,
-        classification.depth,
-        classification.rays.reach,
-        classification.rays.beam,
-        classification.rays.beams,
-    )
+    rays = classification.rays
+    grids = classification.state, classification.depth, rays.reach, rays.beam
+    state, depth, reach, beam = map(rays.upright, grids)
+    return _drop_ranges(state, depth, reach, beam, rays.beams)
 
 
 def mark_ranges(classification: RayClassification, drops: Floats) -> Floats:
@@ -83,7 +83,7 @@ def rays_to_scan(classification: RayClassification, marks: Floats, config: Obsta
     limits = np.array([classification.height, config.max_height, config.max_range], np.float32)
     in_view, known_to = _beam_reaches(
         classification.state,
-        classification.free,
+        classification.clearing_depth,
         rays.up,
         rays.reach,
         rays.beam,
@@ -95,25 +95,19 @@ def rays_to_scan(classification: RayClassification, marks: Floats, config: Obsta
     unmarked = np.where(known_to >= _NEARLY * range_max, np.float32(np.inf), np.float32(np.nan))
     ranges = np.where(marks <= range_max, marks, unmarked)
     ranges[ranges < config.min_range] = -np.inf
-    return Scan(ranges, rays.first_angle, rays.beam_angle, config.min_range, range_max)
+    # The rays' own beams follow the camera's pose, and are never finer than the scan's.
+    scan = unknown_scan(config)
+    beams = np.rint((scan.angles - rays.first_angle) / rays.beam_angle).astype(int)
+    inside = (beams >= 0) & (beams < rays.beams)
+    scan.ranges[inside] = ranges[beams[inside]]
+    return replace(scan, range_max=range_max)
 
 
-def unknown_share(
-    classification: RayClassification, corridor: CorridorConfig, config: ObstacleConfig
-) -> float:
-    """Of the rays that run down the corridor, the share that vouch for nothing; 1 if there are none."""
-    rays, some = classification.rays, np.s_[::2, ::2]
-    limits = np.array(
-        [classification.height, config.max_height, corridor.length, corridor.width / 2], np.float32
-    )
-    return _unknown_share(
-        classification.state[some],
-        classification.free[some],
-        rays.forward[some],
-        rays.left[some],
-        rays.up[some],
-        limits,
-    )
+def unknown_scan(config: ObstacleConfig) -> Scan:
+    """The beams that every scan has, whatever the camera and its pose, with all ranges unknown."""
+    half = int(90 / config.beam_deg)
+    step, ranges = math.radians(config.beam_deg), np.full(2 * half + 1, np.nan, np.float32)
+    return Scan(ranges, -half * step, step, config.min_range, config.max_range)
 
 
 @kernel
@@ -216,25 +210,3 @@ def _beam_reaches(
             else 0
         )
     return in_view, seen
-
-
-@kernel
-def _unknown_share(
-    state: Array, free: Floats, forward: Floats, left: Floats, up: Floats, limits: Floats
-) -> float:
-    height, highest, length, half_width = limits
-    counted = unknown = 0
-    for i in range(state.shape[0]):
-        for j in range(state.shape[1]):
-            end = min(
-                length / max(forward[i, j], np.float32(1e-6)),
-                -height / up[i, j] if up[i, j] < 0 else np.float32(np.inf),
-            )
-            if (
-                state[i, j] != ROBOT
-                and abs(end * left[i, j]) <= half_width
-                and height + end * up[i, j] <= highest
-            ):
-                counted += 1
-                unknown += np.isnan(free[i, j])
-    return unknown / counted if counted else 1.0

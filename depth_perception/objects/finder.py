@@ -5,7 +5,7 @@ import dataclasses
 from depth_perception.camera.rectification import rectifier
 from depth_perception.config import ObjectConfig
 from depth_perception.frame import Estimate, Frame
-from depth_perception.navigation.ray_classification import RayClassification
+from depth_perception.navigation.rays.ray_classification import RayClassification
 from depth_perception.objects.boxes import object_in_box
 from depth_perception.objects.detector import detect
 from depth_perception.objects.found import FoundObject

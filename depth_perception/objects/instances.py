@@ -6,8 +6,8 @@ import numpy as np
 
 from depth_perception import classes
 from depth_perception.frame import MEASURED_SIGMA, Estimate
-from depth_perception.navigation.level_rays import sample_stride
-from depth_perception.navigation.ray_classification import OBSTACLE, ROBOT, RayClassification
+from depth_perception.navigation.rays.level_rays import sample_stride
+from depth_perception.navigation.rays.ray_classification import OBSTACLE, ROBOT, RayClassification
 from depth_perception.objects.found import FoundObject, measure_instances
 from depth_perception.utils.arrays import Array, Bytes, Floats, Mask, kernel
 

@@ -56,7 +56,9 @@ def test_a_guess_marks_but_clears_only_with_an_anchor_and_within_its_uncertainty
         .astype(int)
         .T
     )
-    assert (anchored.clearing[:, 2] < 0.95 * view.frame.depth[v, u]).all()
+    # The floor's depth is known from its plane.
+    allowed = np.where(view.seen[v, u] == 1, 0.95, 1.01) * view.frame.depth[v, u]
+    assert (anchored.clearing[:, 2] < allowed).all()
 
 
 def test_a_lost_anchor_is_held_then_stops_clearing_and_time_going_back_forgets_it():

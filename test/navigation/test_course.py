@@ -179,11 +179,8 @@ def test_a_table_is_not_the_floor():
         (pipeline(wholly.frame).surroundings, "table"),
         (surroundings(wholly.frame, camera_height=1.3), "1.3 m"),
     ):
-        assert (
-            reason in found.stop_reason
-            and not len(found.clearing)
-            and np.isnan(found.scan.ranges).all()
-        )
+        assert reason in found.stop_reason and not len(found.clearing)
+        assert not np.isposinf(found.scan.ranges).any()
 
 
 def test_no_floor_and_no_tf_are_unknown_and_stop():
@@ -191,17 +188,15 @@ def test_no_floor_and_no_tf_are_unknown_and_stop():
         raise TransformError("no such frame")
 
     view = look([box((0, 0, 1.3), (2, 9, 2.6))], mount := (1.2, 10, 0))
-    for options, reason in (
-        ({}, "no floor"),
-        ({"base_frame": "base", "lookup": broken, **stated(mount)}, "no such frame"),
+    for options, reason, nearest_mark in (
+        ({}, "no floor", 0.9),
+        ({"base_frame": "base", "lookup": broken, **stated(mount)}, "no such frame", np.inf),
     ):
         found = surroundings(view.frame, **options)
         assert reason in found.stop_reason
-        assert (found.nearest, len(found.clearing), np.isnan(found.scan.ranges).all()) == (
-            0.1,
-            0,
-            True,
-        )
+        assert (found.nearest, len(found.clearing)) == (0.1, 0)
+        assert not np.isposinf(found.scan.ranges).any()
+        assert np.fmin.reduce(found.scan.ranges, initial=np.inf) == pytest.approx(nearest_mark, 0.1)
         assert stops(transform_points(view.pose, found.guard))
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from depth_perception import classes
 from depth_perception.backends.image_quality import image_quality_problem
 from depth_perception.backends.mono.sharpening import sharpen_along_boundaries
 from depth_perception.backends.mono.upsampling import Grid, upsample_depth
@@ -80,6 +81,13 @@ class NetworkMaps:
     @cached_property
     def _classified(self) -> tuple[Bytes, Floats]:
         return _likeliest(self.outputs["labels"][0])
+
+    def floor_chance(self, stride: int) -> Floats:
+        """How sure the network is of floor, at every `stride`th pixel."""
+        logits = self.outputs["labels"][0]
+        best = np.take_along_axis(logits, self.labels[..., None] - 1, axis=-1)
+        cells = np.exp(logits[..., classes.FLOORS[1:]] - best).sum(axis=-1) * self.label_chances
+        return np.ascontiguousarray(self.upsampled(cells)[::stride, ::stride])
 
     def grid(self, cells: Array) -> Grid:
         """How one of the maps lies over the image."""

@@ -28,6 +28,7 @@ from depth_perception.io.messages.standard import (
     header_message,
     image_message,
 )
+from depth_perception.navigation.guard import base_stop_frame, base_stop_points
 from depth_perception.result import OutputGroup, Result
 
 
@@ -55,6 +56,14 @@ def _navigation_cloud(topic: str, description: str) -> Output:
         return xyz_message(_header(result), getattr(result.surroundings, topic))
 
     return Output(topic, POINT_CLOUD, description, build, OutputGroup.NAVIGATION)
+
+
+def guard_message(result: Result, stamp_ns: int | None) -> Message:
+    """In the optical frame; but a stop is in the robot's own, if the camera's cannot be believed."""
+    surroundings, config = result.surroundings, result.config
+    if base_frame := base_stop_frame(surroundings.ground_state, config):
+        return xyz_message(header_message(stamp_ns, base_frame), base_stop_points(config))
+    return xyz_message(header_message(stamp_ns, result.frame.frame_id), surroundings.guard)
 
 
 def _depth(result: Result) -> Message:
@@ -97,8 +106,12 @@ OUTPUTS = (
     Output(
         "image_rect", IMAGE, "rgb8: the colour image that depth lines up with.", _rectified_image
     ),
-    _navigation_cloud(
-        "guard", "For the collision monitor: obstacles, and stop points when the way is unknown."
+    Output(
+        "guard",
+        POINT_CLOUD,
+        "For the collision monitor: obstacles, and stop points when the way is unknown.",
+        lambda result: guard_message(result, result.estimate.stamp_ns),
+        OutputGroup.NAVIGATION,
     ),
     Output(
         "nearest",

@@ -11,16 +11,17 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 
 from depth_perception.config import PipelineConfig
-from depth_perception.ground.pose import GroundPose
+from depth_perception.ground.frame_check import USUAL_BASE_FRAME
+from depth_perception.ground.tracker import GroundState
 from depth_perception.io.messages.navigation import (
     level_frame,
     level_transform,
     range_message,
     xyz_message,
 )
-from depth_perception.io.messages.outputs import OUTPUTS
+from depth_perception.io.messages.outputs import OUTPUTS, guard_message
 from depth_perception.io.messages.standard import Message, header_message
-from depth_perception.navigation.guard import around_base, stop_points
+from depth_perception.navigation.guard import base_stop_frame, base_stop_points, stop_points
 from depth_perception.navigation.safety import SafetyState, without_result
 from depth_perception.problems import Cause
 from depth_perception.result import Result
@@ -28,7 +29,6 @@ from depth_perception.ros.diagnostics import Diagnostics
 from depth_perception.ros.outputs.topic import Topic
 from depth_perception.ros.transforms import Transforms
 
-_USUAL_BASE_FRAME = "base_link"  # REP 105
 _REPEAT_S = 0.1
 _LAST_WORD_TIMEOUT = Duration(seconds=0.5)
 
@@ -53,7 +53,7 @@ class GuardPublisher:
         self._deadline = time.monotonic()
         self._is_held, self._is_closed = True, False
         self._frame_id = ""
-        self._ground: GroundPose | None = None
+        self._ground: GroundState | None = None
         self._thread = threading.Thread(target=self._watch, name="guard", daemon=True)
         self._thread.start()
 
@@ -79,8 +79,8 @@ class GuardPublisher:
         with self._changed:
             if self._is_held:
                 return
-            self._frame_id, self._ground = result.frame.frame_id, result.surroundings.ground
-            is_unplaced = bool(self._config.base_frame) and self._ground is None
+            self._frame_id, self._ground = result.frame.frame_id, result.surroundings.ground_state
+            is_unplaced = base_stop_frame(self._ground, self._config) is not None
             if result.safety.cause is Cause.LATE_FRAME or is_unplaced:
                 # The monitor would drop the result's own message, for its stamp or for its frame.
                 is_sent = self._send_stop(result.safety)
@@ -115,8 +115,7 @@ class GuardPublisher:
             message = topic.output.build(result)
             if topic is self._cloud and not self._config.check_stamps:
                 # The camera's own clock would make the monitor drop every message.
-                header = header_message(self._now_ns(), self._frame_id)
-                message = xyz_message(header, result.surroundings.guard)
+                message = guard_message(result, self._now_ns())
             assert message is not None
             topic.publish(message)
         return bool(wanted)
@@ -131,22 +130,21 @@ class GuardPublisher:
     def _stop_cloud(self) -> Message:
         config = self._config
         # The robot's own frame needs no TF to the camera, which may be what failed.
-        if config.base_frame or not self._frame_id:
-            points = around_base(config.corridor.width, config.base_height)
-            return xyz_message(self._base_header(), points)
+        if self._ground is None or config.base_frame or base_stop_frame(self._ground, config):
+            return xyz_message(self._base_header(), base_stop_points(config))
         header = header_message(self._now_ns(), self._frame_id)
         return xyz_message(header, stop_points(self._ground, config.corridor.width))
 
     def _stop_range(self, safety: SafetyState) -> Message:
         header = self._base_header()
-        if self._frame_id:
+        if self._ground is not None:
             now_ns = self._now_ns()
             header = header_message(now_ns, level_frame(self._frame_id))
-            self._transforms.publish(level_transform(now_ns, self._frame_id, self._ground))
+            self._transforms.publish(level_transform(now_ns, self._frame_id, self._ground.pose))
         return range_message(header, safety.clear_distance_m, self._config)
 
     def _base_header(self) -> Message:
-        return header_message(self._now_ns(), self._config.base_frame or _USUAL_BASE_FRAME)
+        return header_message(self._now_ns(), self._config.base_frame or USUAL_BASE_FRAME)
 
     def _now_ns(self) -> int:
         return self._node.get_clock().now().nanoseconds

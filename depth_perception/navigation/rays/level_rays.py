@@ -38,6 +38,14 @@ class LevelRays:
     first_angle: float
     beam_angle: float
     beams: int
+    floor_normal: Floats
+    """(3,) in the optical frame."""
+    quarter_turns: int
+    """Anticlockwise, that bring the image's lowest side to its foot."""
+
+    def upright(self, grid: Array) -> Array:
+        """A view of an (h, w) array with the floor at the bottom, however the camera is rolled."""
+        return np.rot90(grid, self.quarter_turns) if self.quarter_turns else grid
 
 
 def level_rays(
@@ -81,4 +89,6 @@ def _level_rays(
         first * beam_angle,
         beam_angle,
         int(beam.max()) - first + 1,
+        np.array(rotation[6:], np.float32),
+        round(math.atan2(rotation[6], -rotation[7]) / (math.pi / 2)) % 4,
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from depth_perception.config import ObstacleConfig
 from depth_perception.geometry.cloud import is_flying_pixel
-from depth_perception.navigation.level_rays import LevelRays
+from depth_perception.navigation.rays.level_rays import LevelRays
 from depth_perception.utils.arrays import Array, Floats, Mask, bare_kernel, kernel, neighbours
 
 UNKNOWN, ROBOT, FLOOR, ELSEWHERE, OBSTACLE, DROP, TOO_CLOSE = range(7)
@@ -22,10 +22,9 @@ _LEAST_FLOOR_SAMPLES = 40
 _NORMAL_INTERQUARTILE_RANGE = 1.349
 # A drop is a wide thing, so many samples can stand in for some of that margin.
 _DROP_MARGIN = 0.6
-# In standard deviations. The first two balance missed and invented obstacles on held-out rooms.
+# For filled holes, in standard deviations. They balance missed and invented obstacles.
 _GUESS_FLOOR_MARGIN = 0.5
 _GUESS_RANGE_MARGIN = 0.6
-_GUESS_CLEARING_MARGIN = 1.5
 # What the network labels floor is floor up to this share of the camera's height.
 _LABELLED_FLOOR_SHARE = 0.3
 # Estimated depth with a larger sigma is unknown.
@@ -43,7 +42,7 @@ class DepthEvidence:
     """Of log depth; read only where that is a guess."""
     looks_like_floor: Mask
     is_robot: Mask
-    guesses_may_clear: bool
+    """Also true where the sensor never measures: such a ray is outside the view."""
 
 
 @dataclass(frozen=True)
@@ -61,9 +60,16 @@ class RayClassification:
     conservative_depth: Floats
     """The same, with a guess brought nearer by part of its uncertainty."""
     free: Floats
-    """The depth to which the ray may clear; NaN where it may not."""
+    """The depth to which the ray proves space free; NaN where it proves nothing."""
+    may_clear: Mask
+    """Whether the floor under that space is known too, so that a costmap may be cleared there."""
     depth_noise: float
     """The deviation of measured depth, over the depth squared."""
+
+    @property
+    def clearing_depth(self) -> Floats:
+        """`free` where the ray may clear, and NaN elsewhere."""
+        return np.where(self.may_clear, self.free, np.float32(np.nan))
 
 
 def classify_rays(
@@ -74,7 +80,7 @@ def classify_rays(
     config: ObstacleConfig,
     flying_pixel_step: float,
 ) -> RayClassification:
-    """Decide what each sampled ray meets, and how far it is free.
+    """Decide what each of a sensor's rays meets, and how far it is free. A filled hole only marks.
 
     Args:
         depth: (H, W) metres along z: the whole image.
@@ -104,15 +110,15 @@ def classify_rays(
         evidence.sigma,
         evidence.looks_like_floor,
         evidence.is_robot,
-        evidence.guesses_may_clear,
     )
     _classify(state, sampled, free, depth, rays.stride, rays.up, rays.reach, *flags, settings)
     margin = np.where(
         evidence.measured, np.float32(0), np.float32(_GUESS_RANGE_MARGIN) * evidence.sigma
     )
-    kept = _without_speckles(state, sampled)
+    kept = without_speckles(state, sampled)
+    conservative, noise = sampled / (1 + margin), spread / height
     return RayClassification(
-        rays, height, kept, sampled, sampled / (1 + margin), free, spread / height
+        rays, height, kept, sampled, conservative, free, evidence.measured, noise
     )
 
 
@@ -141,11 +147,10 @@ def _classify(
     sigma: Floats,
     looks_like_floor: Mask,
     is_robot: Mask,
-    guesses_may_clear: bool,
     settings: Floats,
 ) -> None:
     height, noise, step, lowest, highest, nearest, furthest, drop = settings
-    one, nan = np.float32(1), np.float32(np.nan)
+    nan = np.float32(np.nan)
     noisiest = np.float32(_MOST_SLACK_M) + np.float32(_MOST_SLACK_SHARE) * height
     last_row = depth.shape[0] - 1
     for i in range(state.shape[0]):
@@ -175,12 +180,6 @@ def _classify(
                     else np.float32(_GUESS_FLOOR_MARGIN) * sigma[i, j]
                 )
                 slack = max(lowest, share * height)
-                if guesses_may_clear:
-                    free[i, j] = min(
-                        z / (one + np.float32(_GUESS_CLEARING_MARGIN) * sigma[i, j]),
-                        at_floor,
-                        at_limit,
-                    )
             if over_floor <= slack:
                 is_drop = (
                     is_measured
@@ -202,7 +201,7 @@ def _classify(
 
 
 @kernel
-def _without_speckles(state: Array, depth: Floats) -> Array:
+def without_speckles(state: Array, depth: Floats) -> Array:
     """An obstacle needs two like neighbours, which the thinnest pole has; a drop needs eleven."""
     kept = state.copy()
     rows, columns = state.shape

@@ -1,0 +1,1 @@
+"""Whether a robot can drive on what is published."""

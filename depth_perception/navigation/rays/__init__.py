@@ -1,0 +1,1 @@
+"""What each of a camera's rays meets, and how far it proves space free."""

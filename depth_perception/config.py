@@ -64,7 +64,7 @@ class MountConfig:
 @dataclass(frozen=True)
 class AnchorConfig:
     enabled: bool = option(
-        True, "Correct the scale of depth from colour, by the floor or by a lidar's ranges."
+        True, "Correct the scale of depth from colour, by the floor, odometry or a lidar's ranges."
     )
     smoothing: float = option(
         0.3, "Time constant with which the scale correction is smoothed, seconds.", (0.0, 60.0)

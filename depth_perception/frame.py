@@ -57,7 +57,8 @@ class Frame:
         rgb: (H, W, 3) uint8 in RGB order. A frame needs this, `depth` or both.
         depth: (H, W) float metres along z, aligned to `rgb`. 0 and NaN mean unknown.
         stamp_ns: When it was taken, in nanoseconds. Without it nothing is filtered or tracked over time.
-        pose: (4, 4) world_from_optical in metres: where the camera is in a fixed frame.
+        pose: (4, 4) world_from_optical in metres: where the camera is in a fixed frame. As the
+            camera moves, it corrects depth that is estimated from colour.
         distrust: (H, W) bool, true where `depth` is not to be used.
         frame_id: The name of the optical frame: x right, y down, z forward.
         anchor_points: (N, 3) metres in the optical frame, from another sensor such as a lidar. They
@@ -65,6 +66,8 @@ class Frame:
         detections: Boxes in `rgb`, to be given distances.
         allow_far_depth: Take `depth` as metres even if nearly all of it is beyond 40 m. Otherwise such a
             frame has no depth, since it is far more likely to be in millimetres.
+        base_pose: (4, 4) world_from_base in metres, with x forward and z up, as wheel odometry gives
+            it. It stands in for `pose` where the camera's mount is unknown.
     """
 
     camera: Camera
@@ -77,6 +80,7 @@ class Frame:
     anchor_points: Floats | None = None
     detections: Sequence[Detection] | None = None
     allow_far_depth: bool = False
+    base_pose: Floats | None = None
 
     def __post_init__(self) -> None:
         if self.rgb is None and self.depth is None:
@@ -87,8 +91,9 @@ class Frame:
             self._store("depth", self.depth, self.camera.shape, np.floating, np.float32)
         if self.distrust is not None:
             self._store("distrust", self.distrust, self.camera.shape, np.generic, np.bool_)
-        if self.pose is not None:
-            self._store("pose", self.pose, (4, 4), np.number, np.float64)
+        for name in ("pose", "base_pose"):
+            if getattr(self, name) is not None:
+                self._store(name, getattr(self, name), (4, 4), np.number, np.float64)
         if self.anchor_points is not None:
             self._store(
                 "anchor_points",

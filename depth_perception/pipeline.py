@@ -10,7 +10,9 @@ from depth_perception.camera import Camera
 from depth_perception.config import PipelineConfig
 from depth_perception.errors import ConfigError
 from depth_perception.filters.anchors import measure_scale
-from depth_perception.filters.scale import Scale, ScaleFilter, apply_scale
+from depth_perception.filters.odometry.anchor import OdometryReading
+from depth_perception.filters.odometry.frames import FrameOdometry
+from depth_perception.filters.scale import Scale, ScaleFilter, apply_scale, correct_shape
 from depth_perception.filters.temporal import TemporalFilter
 from depth_perception.frame import Detection, Estimate, Frame
 from depth_perception.geometry.poses import TransformLookup
@@ -89,12 +91,17 @@ class Pipeline:
 
         estimate = estimate or self.backend(frame)
         is_monocular = self._is_monocular(frame, estimate)
+        odometry = None
+        if is_monocular and config.anchor.enabled:
+            odometry = self._odometry.update(frame, estimate, robot)
+        # The floor and the ranges are compared with the depth in its corrected shape.
+        estimate = correct_shape(estimate, odometry)
         floor = GroundPlaneEstimator(frame, estimate, is_monocular, robot, config, self._lookup)
 
         scale = Scale()
         if is_monocular:
-            scale = self._update_scale(floor, now_s)
-            estimate = self._filter(frame, apply_scale(estimate, scale))
+            scale = self._update_scale(floor, odometry, now_s)
+            estimate = self._filter(frame, apply_scale(estimate, scale, odometry))
 
         ground = obstacles = objects = navigation = None
         if self._needs_obstacles(frame, is_monocular):
@@ -154,7 +161,9 @@ class Pipeline:
         self._freeze_detector = FreezeDetector()
         self._restart_tracking()
 
-    def _restart_tracking(self) -> None:
+    def _restart_tracking(self, keeps_odometry: bool = False) -> None:
+        if not keeps_odometry:
+            self._odometry = FrameOdometry(self.config)
         self._scale_filter = ScaleFilter(self.config.anchor)
         self._temporal_filter, self._filtered_patches = TemporalFilter(), self.backend.patches
         self._ground_tracker = GroundTracker(self._lookup)
@@ -167,7 +176,7 @@ class Pipeline:
         camera, previous_ns = self._previous or (None, 0)
         is_next = previous_ns and 0 < stamp_ns - previous_ns <= _LONGEST_GAP_NS
         if not (is_next and camera == frame.camera):
-            self._restart_tracking()
+            self._restart_tracking(keeps_odometry=not stamp_ns and not previous_ns)
         self._previous = (frame.camera, stamp_ns)
         return stamp_ns / 1e9
 
@@ -177,9 +186,13 @@ class Pipeline:
             self.backend.uses_depth or (frame.depth is not None and estimate.measured.any())
         )
 
-    def _update_scale(self, floor: GroundPlaneEstimator, now_s: float) -> Scale:
+    def _update_scale(
+        self, floor: GroundPlaneEstimator, odometry: OdometryReading | None, now_s: float
+    ) -> Scale:
         evidence = measure_scale(floor) if self.config.anchor.enabled else []
-        return self._scale_filter.update(evidence, floor.estimate.relative is not None, now_s)
+        return self._scale_filter.update(
+            evidence, floor.estimate.relative is not None, now_s, odometry
+        )
 
     def _filter(self, frame: Frame, estimate: Estimate) -> Estimate:
         if not (self.config.steady and frame.stamp_ns) or estimate.rgb is None:

@@ -5,22 +5,29 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from depth_perception.config import AnchorConfig
 from depth_perception.filters.anchors import ScaleMeasurement, unscaled_depth
-from depth_perception.frame import UNCALIBRATED_SIGMA, Estimate
+from depth_perception.filters.odometry.anchor import OdometryReading, ParallaxFit
+from depth_perception.frame import UNCALIBRATED_SIGMA, Estimate, Lazy
 from depth_perception.problems import Cause, Problem
+from depth_perception.utils.arrays import Floats
 
 # Two anchors contradict each other beyond this many of their deviations, and this ratio.
 _CONTRADICTION_SIGMAS, _LEAST_CONTRADICTION = 3.0, math.log(1.4)
 # From one frame to the next, a network's scale changes by less than this.
 _LARGEST_JUMP = math.log(1.6)
+# `anchor.smoothing` is the time constant for an anchor with this sigma. A surer one acts sooner.
+_USUAL_SIGMA = 0.1
+# What is left of a network's sigma where parallax has corrected its depth.
+_SIGMA_LEFT = 0.5
 
 _NEEDS_AN_ANCHOR = Problem(
     Cause.NO_SCALE,
     "this backend gives relative depth, which needs an anchor: "
-    "give camera_height, or publish ranges on anchor/scan",
+    "give camera_height or odometry, or publish ranges on anchor/scan",
 )
 
 
@@ -30,10 +37,13 @@ class Scale:
 
     Attributes:
         factor: What the backend's depth was multiplied by.
-        source: The last anchor, "floor" or "ranges", or the surest of several; None before any.
-        age_s: Seconds since that anchor.
+        source: The last anchor, "floor", "ranges" or "odometry", or the surest of several; None
+            before any.
+        age_s: Seconds since that anchor. Once odometry has been one, the time in which the robot
+            stands or turns on the spot does not count.
         is_recent: Whether that is within `anchor.timeout`, so that the depth may clear space.
         conflict: Why this frame's anchors contradict its depth or each other, or None.
+        warning: Why the frames' poses cannot be used, or None.
     """
 
     factor: float = 1.0
@@ -41,6 +51,7 @@ class Scale:
     age_s: float = math.inf
     is_recent: bool = False
     conflict: Problem | None = None
+    warning: str | None = None
 
 
 class ScaleFilter:
@@ -48,11 +59,15 @@ class ScaleFilter:
 
     def __init__(self, config: AnchorConfig) -> None:
         self._config = config
-        self._log_factor, self._anchored_s = 0.0, -math.inf
-        self._source: str | None = None
+        self._now_s = -math.inf
+        self._forget()
 
     def update(
-        self, evidence: Sequence[ScaleMeasurement | Problem], is_relative: bool, now_s: float
+        self,
+        evidence: Sequence[ScaleMeasurement | Problem],
+        is_relative: bool,
+        now_s: float,
+        odometry: OdometryReading | None = None,
     ) -> Scale:
         """The scale at the frame's time.
 
@@ -60,7 +75,22 @@ class ScaleFilter:
             evidence: From each anchor that has any, its measurement, or how it contradicts the depth.
             is_relative: Whether the depth has a new scale in every frame.
             now_s: The frame's time.
+            odometry: What the frame's pose tells, if it has one.
         """
+        odometry = odometry or OdometryReading()
+        if odometry.fault and self._source == "odometry":
+            self._forget()
+        if odometry.fit:
+            evidence = [
+                *evidence,
+                ScaleMeasurement(odometry.fit.factor, odometry.fit.sigma, "odometry"),
+            ]
+        # A robot that was stopped for standing could never drive to get its parallax back.
+        if not (odometry.is_standing and self._has_had_odometry):
+            self._age_s += now_s - self._now_s
+        self._now_s = now_s
+        if self._has_had_odometry:
+            self._log_factor += odometry.drift
         conflict = next((each for each in evidence if isinstance(each, Problem)), None)
         usable = [each for each in evidence if isinstance(each, ScaleMeasurement)]
         usable.sort(key=lambda each: each.sigma)
@@ -71,18 +101,26 @@ class ScaleFilter:
         if usable:
             self._take(usable, is_relative, now_s)
         if self._source is None:
-            return Scale(conflict=conflict)
-        age_s = now_s - self._anchored_s
-        is_recent = age_s <= self._config.timeout
-        return Scale(math.exp(self._log_factor), self._source, age_s, is_recent, conflict)
+            return Scale(conflict=conflict, warning=odometry.fault)
+        is_recent = self._age_s <= self._config.timeout
+        factor = math.exp(self._log_factor)
+        return Scale(factor, self._source, self._age_s, is_recent, conflict, odometry.fault)
+
+    def _forget(self) -> None:
+        self._log_factor, self._variance = 0.0, math.inf
+        self._anchored_s, self._age_s, self._has_had_odometry = -math.inf, math.inf, False
+        self._source: str | None = None
 
     def _take(self, surest_first: list[ScaleMeasurement], is_relative: bool, now_s: float) -> None:
-        logs, weights = np.array([(math.log(m.factor), m.sigma**-2) for m in surest_first]).T
-        measured, kept = float(logs @ weights / weights.sum()), 0.0
+        """A step of a Kalman filter, in which the network's scale wanders with time."""
+        opinions = [(math.log(each.factor), each.sigma**-2) for each in surest_first]
         if self._config.smoothing and not is_relative:
-            kept = math.exp(-(now_s - self._anchored_s) / self._config.smoothing)
-        self._log_factor = measured - kept * (measured - self._log_factor)
-        self._source, self._anchored_s = surest_first[0].source, now_s
+            wander = _USUAL_SIGMA * (now_s - self._anchored_s) / self._config.smoothing
+            opinions.append((self._log_factor, 1 / (self._variance + wander**2)))
+        logs, weights = np.transpose(opinions)
+        self._log_factor, self._variance = logs @ weights / weights.sum(), 1 / weights.sum()
+        self._source, self._anchored_s, self._age_s = surest_first[0].source, now_s, 0.0
+        self._has_had_odometry |= any(each.source == "odometry" for each in surest_first)
 
     def _jump(self, usable: list[ScaleMeasurement], now_s: float) -> Problem | None:
         """A floor that is suddenly elsewhere, with no other anchor to confirm it."""
@@ -99,7 +137,17 @@ class ScaleFilter:
         )
 
 
-def apply_scale(estimate: Estimate, scale: Scale) -> Estimate:
+def correct_shape(estimate: Estimate, odometry: OdometryReading | None) -> Estimate:
+    """The estimate with parallax's smooth correction, which leaves its scale as it is."""
+    if odometry is None or odometry.fit is None:
+        return estimate
+    name = "depth" if estimate.relative is None else "relative"
+    return estimate.updated(**{name: odometry.fit.correction.apply(unscaled_depth(estimate))})
+
+
+def apply_scale(
+    estimate: Estimate, scale: Scale, odometry: OdometryReading | None = None
+) -> Estimate:
     """The estimate in corrected metres. Relative depth stays unknown until it has an anchor."""
     relative = estimate.relative
     if scale.source is None:
@@ -111,7 +159,18 @@ def apply_scale(estimate: Estimate, scale: Scale) -> Estimate:
     scaled = estimate.updated(depth=unscaled_depth(estimate) * np.float32(scale.factor))
     if relative is not None and estimate.sigma is None:
         return scaled.updated(sigma=np.full_like(relative, UNCALIBRATED_SIGMA))
+    if odometry and (fit := odometry.fit) and not scale.conflict:
+        return scaled.updated(sigma=Lazy(lambda: _tightened(estimate.sigma, fit)))
     return scaled
+
+
+def _tightened(sigma: Floats | None, fit: ParallaxFit) -> Floats | None:
+    """A part of the network's error is gone where there are corners, and the fit's own is added."""
+    if sigma is None:
+        return None
+    shares = (1 - (1 - _SIGMA_LEFT) * fit.correction.support).astype(np.float32)
+    left = sigma * cv2.resize(shares, sigma.shape[::-1])
+    return np.minimum(sigma, np.sqrt(left * left + np.float32(fit.sigma**2)))
 
 
 def _contradiction(measurements: list[ScaleMeasurement]) -> Problem | None:
@@ -121,6 +180,7 @@ def _contradiction(measurements: list[ScaleMeasurement]) -> Problem | None:
             return Problem(
                 Cause.SOURCES_DISAGREE,
                 f"the scale is {a.factor:.2f} by the {a.source} and {b.factor:.2f} by the "
-                f"{b.source}: the view may be of a picture or a mirror, or the mount may be wrong",
+                f"{b.source}: the view may be of a picture or a mirror, "
+                "or the mount or the odometry may be wrong",
             )
     return None

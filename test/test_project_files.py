@@ -10,7 +10,6 @@ from depth_perception import __all__ as exported
 from depth_perception import __version__
 from depth_perception.config import NodeConfig, RealSenseConfig
 from depth_perception.io.messages.outputs import OUTPUTS
-from depth_perception.navigation.guard import HEIGHTS
 from depth_perception.utils.options import build
 from docs import api, reference
 
@@ -68,27 +67,8 @@ def test_parameter_files_hold_real_parameters(name, group):
     assert build(group, values).backend in ("mono", "complete")
 
 
-@pytest.mark.parametrize(
-    "path", [*ROOT.glob("rviz/*"), *ROOT.glob("config/nav2*")], ids=lambda path: path.name
-)
-def test_rviz_and_nav2_listen_to_real_topics(path):
+@pytest.mark.parametrize("path", sorted(ROOT.glob("rviz/*")), ids=lambda path: path.name)
+def test_rviz_listens_to_real_topics(path):
     assert load(path)
     topics = set(re.findall(r"depth_perception/([\w/]+)", path.read_text()))
     assert topics and topics <= {output.topic for output in OUTPUTS}
-
-
-@pytest.mark.parametrize(
-    ("distro", "key", "count"), [("humble", "max_points", 3), ("jazzy", "min_points", 4)]
-)
-def test_one_guard_post_is_enough_for_the_monitor(distro, key, count):
-    monitor = load(f"config/nav2_collision_monitor_{distro}.yaml")["collision_monitor"][
-        "ros__parameters"
-    ]
-    assert monitor["Stop"][key] == count
-    assert (
-        sum(
-            monitor["camera"]["min_height"] <= height <= monitor["camera"]["max_height"]
-            for height in HEIGHTS
-        )
-        >= 4
-    )

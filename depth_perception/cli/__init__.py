@@ -7,12 +7,23 @@ from collections.abc import Sequence
 from types import ModuleType
 
 from depth_perception import __version__
-from depth_perception.cli import capture, demo, eval, export, play, reconstruct, render, run, train
+from depth_perception.cli import (
+    capture,
+    demo,
+    eval,
+    export,
+    nav2_config,
+    play,
+    reconstruct,
+    render,
+    run,
+    train,
+)
 from depth_perception.cli.flags import flags_named_in
 from depth_perception.errors import DepthPerceptionError
 from depth_perception.memory import keep_freed_memory
 
-_COMMANDS = (demo, run, play, eval, capture, render, train, export, reconstruct)
+_COMMANDS = (demo, run, play, eval, capture, render, train, export, reconstruct, nav2_config)
 _INTERRUPTED = 130
 
 
@@ -44,7 +55,7 @@ def _add_commands(parser: argparse.ArgumentParser, modules: Sequence[ModuleType]
     """A module has `add_arguments` and `run`, or `COMMANDS` of its own."""
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in modules:
-        name = module.__name__.rpartition(".")[2]
+        name = module.__name__.rpartition(".")[2].replace("_", "-")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         if hasattr(module, "COMMANDS"):
             _add_commands(command, module.COMMANDS)

@@ -1,0 +1,1 @@
+"""This package's part of a Nav2 parameter file."""

@@ -15,8 +15,9 @@ from tqdm import tqdm
 from depth_perception.backends.registry import default_backend, load_configured
 from depth_perception.config import BackendConfig, PipelineConfig
 from depth_perception.errors import InputError
-from depth_perception.frame import Estimate
+from depth_perception.frame import Estimate, Frame
 from depth_perception.io.recordings import Entry, Recording, Sample
+from depth_perception.io.recordings.frame_poses import with_recorded_pose
 from depth_perception.pipeline import Pipeline
 from depth_perception.result import OutputGroup, Result
 from depth_perception.utils.cores import useful_threads
@@ -72,11 +73,20 @@ class Batch:
         work: Callable[[Processed], Made],
         prepare: Callable[[int, Sample], Sample] = lambda index, sample: sample,
         outputs: Iterable[OutputGroup] = (),
+        locate: Callable[[str, Frame], Frame] | None = None,
     ) -> Iterator[Made]:
         """`prepare`, the backend and `work` run in parallel, and the pipeline in frame order.
 
-        Frames that cannot be read are skipped and counted.
+        `locate` gives a named frame its pose, in place of the recording's own. Frames that cannot
+        be read are skipped and counted.
         """
+
+        def located(name: str, frame: Frame) -> Frame:
+            if locate:
+                return locate(name, frame)
+            if self.backend.uses_depth or config.odom_frame or not config.anchor.enabled:
+                return frame
+            return with_recorded_pose(self._recording, frame)
 
         def estimate(
             numbered: tuple[int, Entry],
@@ -108,7 +118,9 @@ class Batch:
                 _in_order(pool, estimate, numbered, self._workers), limit
             ):
                 index, name, sample, made, seconds = outcome
-                result = pipeline(sample.frame, made)
+                result = pipeline(located(name, sample.frame), made)
+                if warning := result.scale.warning:
+                    self._recording.note_once("some poses are of no use", warning)
                 if is_mounted and (problem := result.surroundings.ground_state.problem):
                     self._recording.note_once("some frames have no floor", problem)
                 yield Processed(index, name, sample, result, seconds)

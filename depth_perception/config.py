@@ -33,6 +33,11 @@ class MountConfig:
         "",
         "A level frame of the robot, such as base_footprint. If set, TF gives the camera's pose.",
     )
+    odom_frame: str = option(
+        "",
+        "A frame of TF that stands still, such as odom. The camera's motion in it corrects depth "
+        "from colour. Empty takes the topic odom, or a recording's own poses.",
+    )
     base_height: float = option(
         0.0, "Height of base_frame's origin over the floor, metres.", (-10.0, 10.0)
     )

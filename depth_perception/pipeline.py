@@ -32,6 +32,7 @@ from depth_perception.result import OutputGroup, Result
 from depth_perception.utils.options import build, suggest
 
 _LONGEST_GAP_NS = 2 * 10**9
+_UNSTAMPED_PERIOD_S = 0.1
 
 
 class Pipeline:
@@ -82,6 +83,7 @@ class Pipeline:
         self._freeze_detector = freeze_detector or FreezeDetector()
         self._track_numbers = itertools.count(1)
         self._restart_tracking()
+        self._restart_scale()
 
     def __call__(self, frame: Frame, estimate: Estimate | None = None) -> Result:
         """Process the next frame. Give its `estimate` if the backend has made that already."""
@@ -91,9 +93,9 @@ class Pipeline:
 
         estimate = estimate or self.backend(frame)
         is_monocular = self._is_monocular(frame, estimate)
-        odometry = None
+        odometry = OdometryReading()
         if is_monocular and config.anchor.enabled:
-            odometry = self._odometry.update(frame, estimate, robot)
+            odometry = self._odometry.update(frame, estimate, now_s, robot)
         # The floor and the ranges are compared with the depth in its corrected shape.
         estimate = correct_shape(estimate, odometry)
         floor = GroundPlaneEstimator(frame, estimate, is_monocular, robot, config, self._lookup)
@@ -160,11 +162,14 @@ class Pipeline:
         """Forget the frames so far."""
         self._freeze_detector = FreezeDetector()
         self._restart_tracking()
+        self._restart_scale()
 
-    def _restart_tracking(self, keeps_odometry: bool = False) -> None:
-        if not keeps_odometry:
-            self._odometry = FrameOdometry(self.config)
+    def _restart_scale(self) -> None:
+        self._odometry = FrameOdometry(self.config, self._lookup)
         self._scale_filter = ScaleFilter(self.config.anchor)
+        self._unstamped_s = 0.0
+
+    def _restart_tracking(self) -> None:
         self._temporal_filter, self._filtered_patches = TemporalFilter(), self.backend.patches
         self._ground_tracker = GroundTracker(self._lookup)
         self._object_tracker = ObjectTracker(self._track_numbers)
@@ -176,9 +181,13 @@ class Pipeline:
         camera, previous_ns = self._previous or (None, 0)
         is_next = previous_ns and 0 < stamp_ns - previous_ns <= _LONGEST_GAP_NS
         if not (is_next and camera == frame.camera):
-            self._restart_tracking(keeps_odometry=not stamp_ns and not previous_ns)
+            self._restart_tracking()
+            # Parallax needs no stamps, since the poses and the images say how frames follow.
+            if stamp_ns or previous_ns or camera != frame.camera:
+                self._restart_scale()
         self._previous = (frame.camera, stamp_ns)
-        return stamp_ns / 1e9
+        self._unstamped_s += _UNSTAMPED_PERIOD_S
+        return stamp_ns / 1e9 or self._unstamped_s
 
     def _is_monocular(self, frame: Frame, estimate: Estimate) -> bool:
         # A backend of relative depth is fitted to a sensor's depth, where the frame has that.
@@ -187,8 +196,10 @@ class Pipeline:
         )
 
     def _update_scale(
-        self, floor: GroundPlaneEstimator, odometry: OdometryReading | None, now_s: float
+        self, floor: GroundPlaneEstimator, odometry: OdometryReading, now_s: float
     ) -> Scale:
+        if not (floor.frame.stamp_ns or odometry.is_tracked):
+            self._scale_filter = ScaleFilter(self.config.anchor)
         evidence = measure_scale(floor) if self.config.anchor.enabled else []
         return self._scale_filter.update(
             evidence, floor.estimate.relative is not None, now_s, odometry

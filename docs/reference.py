@@ -21,6 +21,7 @@ _INPUTS = """\
 | `distrust` | Image | A mask, not zero where the sensor's depth is to be replaced. It may be latched. |
 | `anchor/scan` | LaserScan | Ranges that correct the [scale](nav2.md#scale) of depth from colour. |
 | `anchor/points` | PointCloud2 | The same, as points. |
+| `odom` | Odometry | The robot's motion, which [corrects](odometry.md) depth from colour. |
 | `detections` | Detection2DArray | Boxes in `image`, with its stamp, if `objects.source` is `topic`. |
 """
 _QOS = """\

@@ -67,7 +67,7 @@ class ScaleFilter:
         evidence: Sequence[ScaleMeasurement | Problem],
         is_relative: bool,
         now_s: float,
-        odometry: OdometryReading | None = None,
+        odometry: OdometryReading,
     ) -> Scale:
         """The scale at the frame's time.
 
@@ -75,10 +75,9 @@ class ScaleFilter:
             evidence: From each anchor that has any, its measurement, or how it contradicts the depth.
             is_relative: Whether the depth has a new scale in every frame.
             now_s: The frame's time.
-            odometry: What the frame's pose tells, if it has one.
+            odometry: What the frame's pose tells.
         """
-        odometry = odometry or OdometryReading()
-        if odometry.fault and self._source == "odometry":
+        if odometry.is_faulty and self._source == "odometry":
             self._forget()
         if odometry.fit:
             evidence = [
@@ -101,10 +100,10 @@ class ScaleFilter:
         if usable:
             self._take(usable, is_relative, now_s)
         if self._source is None:
-            return Scale(conflict=conflict, warning=odometry.fault)
+            return Scale(conflict=conflict, warning=odometry.warning)
         is_recent = self._age_s <= self._config.timeout
         factor = math.exp(self._log_factor)
-        return Scale(factor, self._source, self._age_s, is_recent, conflict, odometry.fault)
+        return Scale(factor, self._source, self._age_s, is_recent, conflict, odometry.warning)
 
     def _forget(self) -> None:
         self._log_factor, self._variance = 0.0, math.inf
@@ -137,17 +136,15 @@ class ScaleFilter:
         )
 
 
-def correct_shape(estimate: Estimate, odometry: OdometryReading | None) -> Estimate:
+def correct_shape(estimate: Estimate, odometry: OdometryReading) -> Estimate:
     """The estimate with parallax's smooth correction, which leaves its scale as it is."""
-    if odometry is None or odometry.fit is None:
+    if odometry.fit is None:
         return estimate
     name = "depth" if estimate.relative is None else "relative"
     return estimate.updated(**{name: odometry.fit.correction.apply(unscaled_depth(estimate))})
 
 
-def apply_scale(
-    estimate: Estimate, scale: Scale, odometry: OdometryReading | None = None
-) -> Estimate:
+def apply_scale(estimate: Estimate, scale: Scale, odometry: OdometryReading) -> Estimate:
     """The estimate in corrected metres. Relative depth stays unknown until it has an anchor."""
     relative = estimate.relative
     if scale.source is None:
@@ -159,7 +156,7 @@ def apply_scale(
     scaled = estimate.updated(depth=unscaled_depth(estimate) * np.float32(scale.factor))
     if relative is not None and estimate.sigma is None:
         return scaled.updated(sigma=np.full_like(relative, UNCALIBRATED_SIGMA))
-    if odometry and (fit := odometry.fit) and not scale.conflict:
+    if (fit := odometry.fit) and not scale.conflict:
         return scaled.updated(sigma=Lazy(lambda: _tightened(estimate.sigma, fit)))
     return scaled
 

@@ -48,6 +48,8 @@ def camera_remappings(given: Mapping[str, str]) -> list[tuple[str, str]]:
             info = info_role(role)
             beside = info if topic == role else info_topics(topic)[-1]
             remappings += [(role, topic), (info, given.get(f"{info}_topic") or beside)]
+    if topic := given.get("odom_topic"):
+        remappings.append(("odom", topic))
     return remappings
 
 

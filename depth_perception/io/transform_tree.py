@@ -81,6 +81,15 @@ class TransformTree:
             (name for name in moving if name.endswith("odom")), moving[-1] if moving else None
         )
 
+    def odometry_link(self) -> tuple[str, str] | None:
+        """A robot's fixed frame and its base, if just one thing moves in a frame named odom."""
+        links = [
+            (link.parent, child)
+            for child, link in self._links.items()
+            if link.parent.endswith("odom") and not link.is_static
+        ]
+        return links[0] if len(links) == 1 else None
+
     def _add(self, stamped: Any, values: list[float], is_static: bool) -> None:
         parent, child = stamped.header.frame_id.lstrip("/"), stamped.child_frame_id.lstrip("/")
         link = self._links.setdefault(child, Trajectory(parent, is_static))
@@ -96,9 +105,16 @@ class TransformTree:
         for frame, frame_from_source in above_source.items():
             if frame in above_target and frame:
                 return np.linalg.inv(above_target[frame]) @ frame_from_source
-        raise TransformError(
-            f"TF does not link {source!r} to {target!r} at {moment_ns / 1e9:.3f} s"
-        )
+        text = f"TF does not link {source!r} to {target!r} at {moment_ns / 1e9:.3f} s"
+        link = self._links.get(list(above_source)[-1])
+        if link and link.stamps and not link.is_static:
+            first, last = link.stamps[0], link.stamps[-1]
+            text += (
+                f": the motion in {link.parent} runs from {first / 1e9:.3f} to {last / 1e9:.3f} s"
+            )
+            if max(first - moment_ns, moment_ns - last) > _LONGEST_GAP_NS:
+                text += ", so it may be on another clock"
+        raise TransformError(text)
 
     def _ancestors(self, frame: str, moment_ns: int) -> dict[str, Floats]:
         poses: dict[str, Floats] = {frame: np.eye(4)}

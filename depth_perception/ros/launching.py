@@ -28,7 +28,7 @@ PACKAGE = "depth_perception"
 _LOG = get_logger(PACKAGE)
 _OWN_ARGUMENTS = (
     *("image_topic", "camera_info_topic", "depth_topic", "depth_camera_info_topic"),
-    *("params_file", "namespace", "use_sim_time"),
+    *("odom_topic", "params_file", "namespace", "use_sim_time"),
 )
 
 
@@ -52,6 +52,8 @@ def node_arguments(kind: str, topics: Mapping[str, str], config: Any = NodeConfi
         arguments.append(
             (f"{info_role(role)}_topic", "", f"Empty takes the one beside {role}_topic.")
         )
+    if kind == "mono":
+        arguments.append(("odom_topic", "odom", "The robot's odometry, which corrects the depth."))
     arguments += [
         (
             "params_file",

@@ -62,13 +62,17 @@ class OdometryReading:
     Attributes:
         fit: None if it abstains.
         is_standing: Whether the robot stands or turns on the spot, and so can gain no parallax.
-        fault: Why these poses cannot be used, for the user.
+        is_tracked: Whether corners were followed from the frame before.
+        is_faulty: Whether the poses keep contradicting the images, so that earlier fits are void.
+        warning: Why these poses cannot be used, for the user.
         drift: How much the log of the right factor has changed since the last frame, by the images.
     """
 
     fit: ParallaxFit | None = None
     is_standing: bool = False
-    fault: str | None = None
+    is_tracked: bool = False
+    is_faulty: bool = False
+    warning: str | None = None
     drift: float = 0.0
 
 
@@ -98,7 +102,7 @@ class OdometryAnchor:
             robot: (H, W) bool, true where the camera sees the robot itself.
         """
         if not is_rigid(pose):
-            return OdometryReading(fault=NOT_RIGID)
+            return OdometryReading(warning=NOT_RIGID)
         is_relative = estimate.relative is not None
         guess = estimate.depth if estimate.relative is None else estimate.relative
 
@@ -118,18 +122,18 @@ class OdometryAnchor:
         if parallax is not None:
             motions = Comparison(parallax, self._lever_m, self.is_mount_known)
             if motions.told.max() < 0.01 and motions.seen.max() > _UNEXPLAINED_STEP * motions.depth:
-                return OdometryReading(fault=NOT_MOVING)
+                return OdometryReading(warning=NOT_MOVING)
             if self._check(motions, is_relative):
                 fit = self._fit(parallax, motions, is_relative)
         if self._monitor.fault:
-            return OdometryReading(fault=self._monitor.fault)
+            return OdometryReading(is_faulty=True, warning=self._monitor.fault)
         if fit is not None:
             self._measured_at = position
         is_nearby = math.dist(position, self._measured_at) < _NEARBY_M
         if parallax is None:
             return OdometryReading(is_standing=is_slow or is_nearby)
         is_standing = is_slow or is_nearby or parallax.is_still
-        return OdometryReading(fit, is_standing, drift=parallax.drift)
+        return OdometryReading(fit, is_standing, is_tracked=True, drift=parallax.drift)
 
     def _check(self, motions: Comparison, is_relative: bool) -> bool:
         """Whether odometry agrees with the images. If not, its past is of no more use."""

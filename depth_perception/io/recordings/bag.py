@@ -79,6 +79,9 @@ class Bag(Recording):
     def fixed_frame(self, frame_id: str) -> str | None:
         return self._tree(with_moving=True).fixed_frame(frame_id)
 
+    def odometry_link(self) -> tuple[str, str] | None:
+        return self._tree(with_moving=True).odometry_link()
+
     def static_transforms(self) -> list[Motion]:
         latest = self._motion_on(self._tf_topics("/tf_static"))
         return list({each.message.fields["child_frame_id"]: each for each in latest}.values())

@@ -71,6 +71,10 @@ class Recording(abc.ABC):
         """The frame of TF in which the camera moves, if there is one."""
         return None
 
+    def odometry_link(self) -> tuple[str, str] | None:
+        """The fixed frame and the base frame of the robot's odometry, if it has any."""
+        return None
+
     def frame_names(self) -> list[str] | None:
         """Where they are known beforehand."""
         return None

@@ -7,7 +7,6 @@ import numpy as np
 from depth_perception.geometry.poses import is_rigid
 from depth_perception.reconstruction.config import FusionConfig
 from depth_perception.reconstruction.scenes.odometry import Odometry
-from depth_perception.reconstruction.scenes.parallax import ParallaxScale
 from depth_perception.reconstruction.scenes.tracked_frame import TrackedFrame
 from depth_perception.reconstruction.scenes.trust import trusted_depth
 from depth_perception.reconstruction.scenes.volume import Volume
@@ -27,10 +26,13 @@ class Fusion:
         self.last_skip: str | None = None
         self.mean_pose = np.zeros((4, 4))
         """Of the fused frames. It tells which way is up, and where the map was seen from."""
-        self._odometry, self._parallax = Odometry(), ParallaxScale()
+        self._odometry = Odometry()
 
     def add(self, result: Result, pose: Floats | None) -> Floats | None:
-        """Fuse a frame at its camera-to-world pose, and return that; None if it was left out."""
+        """Fuse a frame at its camera-to-world pose, and return that; None if it was left out.
+
+        Depth from colour is at the map's scale if the pipeline was given that pose with the frame.
+        """
         return self._fuse(result, pose, tracks=False)
 
     def track(self, result: Result) -> Floats | None:
@@ -58,10 +60,9 @@ class Fusion:
             return self._skip("that could not be judged")
         depth = trusted_depth(result, self.config)
         rgb = np.full((*depth.shape, 3), 128, np.uint8) if estimate.rgb is None else estimate.rgb
-        if (tracks or is_monocular) and self._has_enough(depth):
+        if tracks and self._has_enough(depth):
             tracked = TrackedFrame(estimate.camera, rgb, depth, pose)
-            factor = self._odometry(tracked, is_monocular) if tracks else self._parallax(tracked)
-            if factor is None:
+            if (factor := self._odometry(tracked, is_monocular)) is None:
                 return self._skip("where tracking was lost")
             pose, depth = tracked.pose, depth * np.float32(factor)
         if not self._has_enough(depth):

@@ -1,5 +1,6 @@
 """A recording to a map."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping
 
 from depth_perception.batch import Batch
@@ -29,16 +30,19 @@ class RecordedScene:
         source: PoseSource | None = None
         uses_depth = self.batch.backend.uses_depth
         entries = self._recording.entries(with_depth=uses_depth, depth_leads=uses_depth)
-        for done in self.batch.run(entries, pipeline, lambda each: each):
-            frame = done.sample.frame
+
+        def locate(name: str, frame: Frame) -> Frame:
+            nonlocal source
             if not self.pose_source:
                 source, self.pose_source = choose_poses(
                     self._recording, frame.frame_id, self._config
                 )
+            return dataclasses.replace(frame, pose=source(name, frame) if source else None)
+
+        for done in self.batch.run(entries, pipeline, lambda each: each, locate=locate):
+            result = done.result
             pose = (
-                self.fusion.add(done.result, source(done.name, frame))
-                if source
-                else self.fusion.track(done.result)
+                self.fusion.add(result, result.frame.pose) if source else self.fusion.track(result)
             )
             if pose is not None:
                 self._poses[done.name] = pose

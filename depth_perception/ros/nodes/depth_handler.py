@@ -13,6 +13,7 @@ from depth_perception.pipeline import Pipeline
 from depth_perception.result import OutputGroup, Result
 from depth_perception.ros.diagnostics import Diagnostics
 from depth_perception.ros.inputs.late_objects import DetectorObjects, TopicObjects
+from depth_perception.ros.inputs.odometry import OdometryTopic
 from depth_perception.ros.inputs.range_anchors import RangeAnchors
 from depth_perception.ros.inputs.source import LoadFrame
 from depth_perception.ros.nodes.frame_handler import FrameHandler, Publish
@@ -20,7 +21,7 @@ from depth_perception.ros.nodes.stream_report import StreamReport
 from depth_perception.ros.outputs.publishers import Publishers
 from depth_perception.ros.transforms import Transforms
 
-_OF_RESULTS = ("image content", "backend", "stream", "stamps", "navigation", "distances")
+_OF_RESULTS = ("image content", "backend", "stream", "stamps", "navigation", "distances", "poses")
 _LATE_SOURCES: dict[str, type[TopicObjects | DetectorObjects]] = {
     "topic": TopicObjects,
     "detector": DetectorObjects,
@@ -47,8 +48,12 @@ class DepthHandler(FrameHandler):
         late = _LATE_SOURCES.get(config.objects.source)
         self._late_objects = late(node, diagnostics, config, self._on_detections) if late else None
         can_anchor = config.anchor.enabled and not pipeline.backend.uses_depth
-        self._anchors = RangeAnchors(node, diagnostics, transforms) if can_anchor else None
-        self._listeners = [part for part in (self._anchors, self._late_objects) if part]
+        self._anchors: list[RangeAnchors | OdometryTopic] = []
+        if can_anchor:
+            self._anchors.append(RangeAnchors(node, diagnostics, transforms))
+        if can_anchor and not config.odom_frame:
+            self._anchors.append(OdometryTopic(node, diagnostics, transforms))
+        self._listeners = [part for part in (*self._anchors, self._late_objects) if part]
 
     def __call__(self, load: LoadFrame) -> None:
         self._started_s = time.monotonic()
@@ -75,7 +80,9 @@ class DepthHandler(FrameHandler):
             wanted - {OutputGroup.OBJECTS} if self._late_objects else wanted
         )
         self._pipeline.backend = self._adaptive.current
-        result = self._pipeline(self._anchors.add_to(frame) if self._anchors else frame)
+        for anchor in self._anchors:
+            frame = anchor.add_to(frame)
+        result = self._pipeline(frame)
         self._is_warm = True
         return functools.partial(self._publish, result, wanted)
 
@@ -120,6 +127,7 @@ class DepthHandler(FrameHandler):
         self._stream_report.update(result)
         diagnostics.error("image content", estimate.problem)
         diagnostics.warn("backend", estimate.warning)
+        diagnostics.warn("poses", scale.warning)
         if result.is_monocular:
             anchor = f"{scale.source}, {scale.age_s:.1f} s ago" if scale.source else "none"
             diagnostics.values.update(scale=f"{scale.factor:.3f}", scale_anchor=anchor)

@@ -1,5 +1,6 @@
 """The node whose output is a map."""
 
+import dataclasses
 import functools
 from pathlib import Path
 
@@ -57,11 +58,12 @@ class _FusionHandler(FrameHandler):
         self._map.publish_if_due()
 
     def _process(self, frame: Frame) -> Publish:
-        result, pose = self._pipeline(frame), None
+        pose = None
         if self._world_frame:
             pose = self._transforms.lookup(
                 self._world_frame, frame.frame_id, frame.stamp_ns or 0, _POSE_WAIT_S
             )
+        result = self._pipeline(dataclasses.replace(frame, pose=pose))
         return functools.partial(self._fuse, result, pose)
 
     def _fuse(self, result: Result, pose: Floats | None) -> None:
@@ -73,6 +75,7 @@ class _FusionHandler(FrameHandler):
                 transform_message(header, self._map.frame_id, np.linalg.inv(pose))
             )
         self._diagnostics.published(frame.stamp_ns)
+        self._diagnostics.warn("poses", result.scale.warning)
         self._diagnostics.warn("fusion", fusion.last_skip and f"skipping frames {fusion.last_skip}")
         self._diagnostics.values.update(
             frames_fused=fusion.volume.frames, frames_skipped=fusion.skipped.total()

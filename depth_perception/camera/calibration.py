@@ -11,10 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import yaml
 
-from depth_perception.camera.distortion import FISHEYE
+from depth_perception.camera.calibration_fields import Fields
+from depth_perception.camera.calibration_lens import read_distortion
 from depth_perception.errors import CalibrationError
+from depth_perception.utils.urls import local_path
+from depth_perception.utils.yaml_text import parse_yaml, read_document, unique, yaml_problem
 
-_FORMATS = "ROS YAML or INI, OpenCV YAML, Kalibr, Open3D JSON or camera.json, in UTF-8"
+_FORMATS = "ROS YAML or INI, OpenCV YAML, Kalibr, Open3D JSON or camera.json"
 _INI_BLOCKS = "width|height|camera matrix|distortion|rectification|projection"
 
 
@@ -43,19 +46,26 @@ class RawIntrinsics(NamedTuple):
 
 
 class Calibration:
-    """A parsed file. `rig.yaml#cam1` picks one camera of several."""
+    """A parsed file, by its path or its URL. `rig.yaml#cam1` picks one camera of several."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        name, self._choice = os.path.expanduser(path), ""
+        name, self._choice = local_path(os.fspath(path)), ""
         if "#" in name and not Path(name).exists():
             name, _, self._choice = name.rpartition("#")
         self.path = Path(name)
         with self.naming_the_file():
-            self.document = _parse(self.path.read_text("utf-8-sig", errors="replace"))
+            self.document = _parse(read_document(self.path))
 
-    def intrinsics(self, frame: str) -> RawIntrinsics:
-        """One camera's numbers."""
-        return _read_intrinsics(self.entry(frame))
+    def intrinsics(self, frame: str, rectified: bool = False) -> RawIntrinsics:
+        """One camera's numbers, for an image that is or is not `rectified` already."""
+        fields = Fields(self.entry(frame))
+        raw = _read_intrinsics(fields)
+        is_by_ros = not fields.keys().isdisjoint(("cameraname", "header")) or raw.rotation
+        if rectified and is_by_ros and any(raw.distortion) and not raw.projection:
+            raise CalibrationError(
+                "it has no projection_matrix, which rectified images need: it may be cut short"
+            )
+        return raw
 
     def entry(self, frame: str = "") -> dict[str, Any]:
         """The fields that describe one camera."""
@@ -75,7 +85,8 @@ class Calibration:
                 f"it holds several cameras ({some}) and none is {name!r}: "
                 f"pick one, as in {self.path.name}#{next(iter(cameras))}"
             )
-        return {**self.document, **cameras[name]}
+        others = {*cameras, "per_frame"}
+        return {k: v for k, v in self.document.items() if k not in others} | cameras[name]
 
     @contextlib.contextmanager
     def naming_the_file(self) -> Iterator[None]:
@@ -91,36 +102,20 @@ class Calibration:
             ValueError,
             AttributeError,
             KeyError,
+            OverflowError,
             RecursionError,
         ) as error:
-            cause = " ".join(str(error).split())
+            cause = yaml_problem(error)
             raise CalibrationError(f"{self.path}: not valid as {_FORMATS}: {cause}") from error
-
-
-class _Loader(yaml.BaseLoader):
-    """Keeps every value as text, passes over OpenCV's tags, and refuses a key given twice."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        return _unique(self.construct_pairs(node, deep))
-
-
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for key, value in pairs:
-        if repr(fields.setdefault(key, value)) != repr(value):
-            raise CalibrationError(f"{key} is given twice, with different values")
-    return fields
 
 
 def _parse(text: str) -> dict[str, Any]:
     if text.lstrip().startswith("{"):
-        document = json.loads(text, object_pairs_hook=_unique)
+        document = json.loads(text, object_pairs_hook=unique)
     elif re.search(r"^\s*\[image\]", text, re.MULTILINE | re.IGNORECASE):
         document = _parse_ini(text)
     else:
-        # OpenCV's "%YAML:1.0" is not YAML.
-        text = re.sub(r"^\s*%YAML.*", "", text.expandtabs(2), flags=re.MULTILINE)
-        document = next(filter(None, yaml.load_all(text, _Loader)), None)
+        document = parse_yaml(text)
     if not isinstance(document, dict):
         raise CalibrationError(f"not a calibration: expected {_FORMATS}")
     return document
@@ -131,23 +126,17 @@ def _parse_ini(text: str) -> dict[str, Any]:
     text = re.sub(r"[#;].*|\[.*\]", "", text.lower())
     parts = re.split(rf"\b({_INI_BLOCKS})\b", text)[1:]
     pairs = [(title, body.split()) for title, body in zip(parts[::2], parts[1::2], strict=True)]
-    return {"distortion_model": "plumb_bob", **_unique(pairs)}
+    fields = unique(pairs)
+    if len(fields.get("distortion", ())) < 4:
+        raise CalibrationError("its distortion is missing or not whole: it may be cut short")
+    return {"distortion_model": "plumb_bob", **fields}
 
 
-def _read_intrinsics(entry: dict[str, Any]) -> RawIntrinsics:
-    fields = {re.sub(r"[ _.]", "", key.lower()): value for key, value in entry.items()}
-
-    def numbers(*names: str, required: bool = True) -> list[float]:
-        for name in names:
-            if (key := name.replace("_", "")) in fields:
-                return _numbers(fields[key], name)
-        if required:
-            raise CalibrationError(f"the calibration has no {names[0]}")
-        return []
-
+def _read_intrinsics(fields: Fields) -> RawIntrinsics:
+    numbers = fields.numbers
     size = numbers("resolution", "image_size", required=False)
     size = size or numbers("image_width", "width") + numbers("image_height", "height")
-    if "intrinsics" in fields and fields.get("cameramodel", "pinhole") != "pinhole":
+    if "intrinsics" in fields and str(fields.get("cameramodel", "pinhole")).lower() != "pinhole":
         raise CalibrationError(
             f"camera_model {fields['cameramodel']} is not supported: use pinhole"
         )
@@ -162,43 +151,28 @@ def _read_intrinsics(entry: dict[str, Any]) -> RawIntrinsics:
     if len(size) != 2 or len(matrix) != 9:
         raise CalibrationError(
             f"expected 2 numbers for the size and 9 for the camera matrix, not {len(size)} and "
-            f"{len(matrix)}; decimals need a point"
+            f"{len(matrix)}; the file may be cut short, and decimals need a point"
         )
-    width, height = size
-
-    names = ("distortion_coefficients", "distortion_coeffs", "dist_coeffs", "distortion_plumb_bob")
-    distortion = numbers(*names, "distortion", "dist", "d", required=False)
-    is_fisheye = any(numbers("fisheye_model", required=False))
-    model = FISHEYE if is_fisheye else str(fields.get("distortionmodel") or "")
-    if not model and len(distortion) == 4 and any(distortion) and "fisheyemodel" not in fields:
-        raise CalibrationError(
-            "four distortion coefficients may be a fisheye's or a pinhole's: add "
-            f"'distortion_model: {FISHEYE}' or 'distortion_model: plumb_bob'"
-        )
-    if not distortion and "distortionmodel" in fields and model.lower() not in ("", "none"):
-        raise CalibrationError(f"it names the distortion model {model} but has no coefficients")
     rotation = numbers("rectification_matrix", "rectification", "r", required=False)
     projection = numbers("projection_matrix", "projection", "p", required=False)
-    roi = {**(fields.get("roi") or {}), **entry}
-    roi |= {side: (fields.get("roi") or {}).get(side, 0) for side in ("width", "height")}
-    region = Region(*(int(float(roi.get(name, 0))) for name in Region._fields))
-    return RawIntrinsics(width, height, matrix, model, distortion, rotation, projection, region)
-
-
-def _numbers(value: Any, name: str) -> list[float]:
-    """A scalar, a nested list, or a matrix as rows, cols and data."""
-    try:
-        numbers = np.array(value["data"] if isinstance(value, dict) else value, float).ravel()
-    except (ValueError, TypeError, KeyError) as error:
-        raise CalibrationError(f"{name} is not made of numbers: {str(value)[:80]}") from error
-    has_shape = isinstance(value, dict) and {"rows", "cols"} <= value.keys()
-    # Some tools declare five coefficients and write four, or eight.
-    if (
-        has_shape
-        and numbers.size > float(value["rows"]) * float(value["cols"])
-        and numbers.size != 8
-    ):
+    is_camera_matrix = len(projection) == 9 and projection[6:] == [0, 0, 1]
+    if len(rotation) not in (0, 9) or not (len(projection) in (0, 12) or is_camera_matrix):
         raise CalibrationError(
-            f"{name} has {numbers.size} numbers for {value['rows']}x{value['cols']}; decimals need a point"
+            f"expected 9 numbers for the rectification and 12 for the projection, not "
+            f"{len(rotation)} and {len(projection)}; the file may be cut short"
         )
-    return [float(number) for number in numbers]
+    lens = read_distortion(fields)
+    return RawIntrinsics(size[0], size[1], matrix, *lens, rotation, projection, _region(fields))
+
+
+def _region(fields: Fields) -> Region:
+    if not isinstance(given := fields.get("roi") or {}, dict):
+        # OpenCV's valid rectangle, from getOptimalNewCameraMatrix, is no window of the sensor.
+        given = {}
+    roi = Fields(given)
+    is_message = "header" in fields and not fields.keys().isdisjoint(("binningx", "roi"))
+    if is_message and "dorectify" not in roi:
+        raise CalibrationError("its roi is not whole, so the CameraInfo may be cut short")
+    window = [roi.numbers(name, required=False) for name in Region._fields[:4]]
+    binning = [fields.numbers(name, required=False) for name in Region._fields[4:]]
+    return Region(*(int(values[0]) if values else 0 for values in (*window, *binning)))

@@ -7,10 +7,14 @@ from depth_perception.errors import CalibrationError
 FISHEYE = "equidistant"
 _PINHOLE_MODELS = ("plumb_bob", "rational_polynomial")
 _MODEL_ALIASES = {
-    **dict.fromkeys(("", "radtan", "radial-tangential"), "plumb_bob"),
+    **dict.fromkeys(
+        ("", "radtan", "radial-tangential", "plumb bob", "brown_conrady", "opencv"), "plumb_bob"
+    ),
     # The RealSense SDK's names, mapped as its own ROS driver maps them.
     **{f"{kind}brown conrady": "plumb_bob" for kind in ("", "inverse ", "modified ")},
-    **dict.fromkeys(("fisheye", "equi", "kannala_brandt", "kannala brandt4"), FISHEYE),
+    **dict.fromkeys(
+        ("fisheye", "opencv_fisheye", "equi", "kannala_brandt", "kannala brandt4"), FISHEYE
+    ),
 }
 _OPENCV_COEFFICIENT_COUNTS = (5, 8, 12, 14)
 

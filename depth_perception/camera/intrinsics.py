@@ -75,7 +75,7 @@ class Camera:
     ) -> Camera:
         """`frame` picks from a `per_frame` table. The other arguments are those of `from_raw`."""
         with calibration.naming_the_file():
-            return cls.from_raw(calibration.intrinsics(frame), rectified, image_size)
+            return cls.from_raw(calibration.intrinsics(frame, rectified), rectified, image_size)
 
     @classmethod
     def from_raw(

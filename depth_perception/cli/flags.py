@@ -9,6 +9,7 @@ from typing import Any
 
 from depth_perception.utils.claims import Claim
 from depth_perception.utils.options import Options, build, describe
+from depth_perception.utils.urls import local_path
 
 
 def add_flags(parser: argparse.ArgumentParser, group: Any) -> None:
@@ -61,8 +62,8 @@ def claim_outputs(arguments: argparse.Namespace, inputs: Iterable[Path] = ()) ->
     values = [each for value in given for each in (value if isinstance(value, list) else [value])]
     texts = [str(each[1] if isinstance(each, tuple) else each) for each in values]
     # As in mono=tuned.onnx and rig.yaml#cam1.
-    parts = [part for text in texts for part in (text, *re.split("[=#]|file://", text))]
-    named = filter(os.path.isfile, map(os.path.expanduser, parts))
+    parts = [part for text in texts for part in (text, *re.split("[=#]", text))]
+    named = filter(os.path.isfile, map(local_path, parts))
     return Claim([*inputs, *map(Path, named)], arguments.overwrite)
 
 

@@ -1,5 +1,6 @@
 """Which intrinsics an image gets: the user's calibration, their field of view, or its own."""
 
+import dataclasses
 from collections.abc import Callable
 
 from depth_perception.camera import Camera
@@ -18,17 +19,32 @@ class CameraChoice:
         )
 
     def __call__(
-        self, width: int, height: int, own: Callable[[], Camera], frame: str = "", turns: int = 0
+        self,
+        width: int,
+        height: int,
+        own: Callable[[], Camera],
+        frame: str = "",
+        turns: int = 0,
+        pixel_aspect: Callable[[], float] = lambda: 1.0,
     ) -> Camera:
-        """`own` gives the input's camera or raises. `turns` were made to set the image upright."""
+        """`own` gives the input's camera or raises. `turns` were made to set the image upright.
+
+        `pixel_aspect` gives a pixel's width over its height, in the upright image, or raises.
+        """
         if self._calibration is None:
-            if self._hfov_deg:
-                return Camera.from_hfov(width, height, self._hfov_deg)
-            return own().fitted_to(width, height)
+            if not self._hfov_deg:
+                return own().fitted_to(width, height)
+            camera = Camera.from_hfov(width, height, self._hfov_deg)
+            return dataclasses.replace(camera, fy=camera.fx * pixel_aspect())
         camera = Camera.from_calibration(self._calibration, frame, self.rectified, (width, height))
         if (camera.width > camera.height) != (width > height):
             for _ in range(turns):
                 camera = camera.turned_clockwise()
+        # A calibration may have been made on the picture as a player shows it.
+        if not camera.has_aspect_of(width, height) and camera.has_aspect_of(
+            round(width * pixel_aspect()), height
+        ):
+            return camera.resized(width, height)
         try:
             return camera.fitted_to(width, height)
         except CalibrationError as error:

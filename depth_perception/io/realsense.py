@@ -2,8 +2,9 @@
 
 import contextlib
 import functools
+import re
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -48,13 +49,29 @@ def find_device(config: RealSenseConfig) -> Any:
         raise InputError(
             f"cannot open the RealSense {config.recording or 'camera'}: {error}"
         ) from error
-    if not devices or config.serial not in ("", *devices):
+    if (serial := match_serial(config.serial, devices)) is None:
         wanted = f"with serial {config.serial} " if config.serial else ""
         raise InputError(
             f"no RealSense camera {wanted}is connected (found: {', '.join(devices) or 'none'}): "
             "check its cable and udev rules"
         )
-    return devices[config.serial or next(iter(devices))]
+    return devices[serial]
+
+
+def match_serial(given: str, connected: Iterable[str]) -> str | None:
+    """The one that is meant; the first, if none is given.
+
+    YAML and ROS take digits after a zero for a float, or for an octal number. Users of Intel's
+    driver put an underscore before them to prevent that.
+    """
+    wanted = given.strip("_'\" ").lower().removesuffix(".0")
+    for serial in connected:
+        spellings = {"", serial.lower(), serial.lstrip("0")}
+        if re.fullmatch("0[0-7]+", serial):
+            spellings.add(str(int(serial, 8)))
+        if wanted in spellings:
+            return serial
+    return None
 
 
 def stream(

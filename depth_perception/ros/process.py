@@ -3,14 +3,15 @@
 import contextlib
 import os
 import signal
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
 
 import rclpy
-from rclpy.signals import SignalHandlerOptions
 
+from depth_perception.ros.arguments import init_rclpy
 from depth_perception.ros.dds import large_message_settings
 from depth_perception.utils.atomic import make_writable
 
@@ -28,7 +29,7 @@ def ros_process() -> Iterator[threading.Event]:
     }
     os.environ.update(large_message_settings(os.environ))
     _find_log_folder()
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    init_rclpy(sys.argv)
     try:
         yield stop
     finally:

@@ -1,6 +1,7 @@
 """Image files and compressed image bytes."""
 
 import io
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,23 @@ from depth_perception.utils.arrays import Array, Bytes, Mask
 
 MAX_PIXELS = 2**26
 """Twice an 8K frame, and more than a 64 megapixel photograph."""
-PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+PICTURE_SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".ppm",
+    ".pgm",
+)
+HEIF_SUFFIXES = (".heic", ".heif", ".hif", ".avif")
+HEIF_SIGNATURE_BYTES = 12
+HEIF_REMEDY = "convert to JPEG, as with heif-convert, which keeps the EXIF tags"
 
+_HEIF_SIGNATURE = re.compile(rb"....ftyp(hei[cxms]|hev[cxms]|mif[12]|msf1|avi[fs])", re.DOTALL)
 _HAZE = 48
 # No compression and no filter. OpenCV before 4.12 has no name for the second, and passes over it.
 _PNG_STORED = (cv2.IMWRITE_PNG_COMPRESSION, 0, 19, 8)
@@ -29,8 +45,16 @@ def check_size(width: int, height: int, source: str) -> None:
         )
 
 
+def refuse_heif(data: Encoded, source: str) -> None:
+    """By its first bytes, since phones also hand such files out under the name .jpg."""
+    if found := _HEIF_SIGNATURE.match(bytes(data[:HEIF_SIGNATURE_BYTES])):
+        kind = "AVIF" if found[1].startswith(b"avi") else "HEIC"
+        raise InputError(f"{source}: {kind} pictures cannot be read: {HEIF_REMEDY}")
+
+
 def picture_header(data: Encoded, source: str) -> Any:
     """A Pillow image with size, format and EXIF, read without decoding a pixel."""
+    refuse_heif(data, source)
     try:
         header = Image.open(io.BytesIO(bytes(data)))
     except Image.DecompressionBombError as error:

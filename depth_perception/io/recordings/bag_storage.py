@@ -20,6 +20,7 @@ from rosbags.typesys.store import Typestore
 from depth_perception.errors import InputError
 from depth_perception.io.recordings.bag_files import storage_suffix
 from depth_perception.io.recordings.salvage import Record, salvage
+from depth_perception.utils.yaml_text import parse_yaml, read_document
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # On a damaged file rosbags fails in many ways, from assertions to MemoryError.
@@ -124,8 +125,8 @@ class BagStorage:
         return counts
 
     def _note_missing_splits(self, files: list[Path]) -> None:
-        with contextlib.suppress(OSError, yaml.YAMLError, KeyError, TypeError):
-            metadata = yaml.safe_load(files[0].with_name("metadata.yaml").read_bytes())
+        with contextlib.suppress(OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
+            metadata = parse_yaml(read_document(files[0].with_name("metadata.yaml")))
             for name in metadata["rosbag2_bagfile_information"]["relative_file_paths"]:
                 if not (split := files[0].with_name(Path(name).name)).exists():
                     self._note(f"{split}: this part of the bag is missing")

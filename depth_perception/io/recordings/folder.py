@@ -15,14 +15,15 @@ from depth_perception.frame import Frame
 from depth_perception.geometry.poses import is_rigid
 from depth_perception.geometry.units import counts_to_metres, floats_to_metres, unit_problem
 from depth_perception.io.camera_choice import CameraChoice
-from depth_perception.io.exif import exif_camera, quarter_turns
+from depth_perception.io.exif import exif_camera, pixel_aspect, quarter_turns
 from depth_perception.io.messages.standard import header_message, transform_message
 from depth_perception.io.recordings.base import Entry, Recording, Sample
-from depth_perception.io.recordings.layouts import Item, find_items
+from depth_perception.io.recordings.layouts import Item, find_items, heif_pictures
 from depth_perception.io.recordings.motion import Motion
 from depth_perception.io.recordings.tables import read_rows
 from depth_perception.utils.arrays import Array, Floats
 from depth_perception.utils.images import (
+    HEIF_REMEDY,
     PICTURE_SUFFIXES,
     decode_rgb,
     picture_header,
@@ -40,8 +41,16 @@ class Folder(Recording):
         super().__init__(path, config)
         self._choose_camera = CameraChoice(config)
         self.items = find_items(path)
+        names = {item.colour.stem for item in self.items}
+        if unread := [file for file in heif_pictures(path) if file.stem not in names]:
+            self.note(
+                f"{path}: {len(unread)} HEIC or AVIF pictures, such as {unread[0].name}, cannot be "
+                f"read: {HEIF_REMEDY}"
+            )
         if not self.items:
-            raise InputError(f"{path}: no pictures here or in rgb/, and no bag")
+            raise InputError(
+                self.notes[0] if unread else f"{path}: no pictures here or in rgb/, and no bag"
+            )
         self._unmatched_depth = self._why_depth_is_unmatched()
         split = config.split or (usual_split if (path / f"{usual_split}.txt").is_file() else "all")
         if split != "all":
@@ -83,7 +92,9 @@ class Folder(Recording):
 
         def own() -> Camera:
             camera = (
-                item.camera(width, height) if item.camera else exif_camera(header, width, height)
+                item.camera(width, height)
+                if item.camera
+                else exif_camera(header, source, width, height)
             )
             if camera is None:
                 raise CalibrationError(
@@ -92,7 +103,9 @@ class Folder(Recording):
             return camera
 
         turns = quarter_turns(header) if header.format != "PNG" or "exif" in header.info else 0
-        camera = self._choose_camera(width, height, own, item.name, turns)
+        camera = self._choose_camera(
+            width, height, own, item.name, turns, lambda: pixel_aspect(header, source)
+        )
         depth = reference = mask = None
         if with_depth:
             depth = self._read_depth(item.depth, item, camera)

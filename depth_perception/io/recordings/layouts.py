@@ -21,10 +21,13 @@ from depth_perception.io.recordings.tables import (
     read_timed_poses,
 )
 from depth_perception.utils.arrays import Floats
-from depth_perception.utils.images import PICTURE_SUFFIXES
+from depth_perception.utils.images import HEIF_SUFFIXES, PICTURE_SUFFIXES
 
 COLOUR_FOLDERS = ("rgb", "color", "colour", "images", "image")
-_METRES_PER_UNIT = {"mm": 0.001, "cm": 0.01}
+_METRES_PER_UNIT = {
+    **dict.fromkeys(("mm", "millimetres", "millimeters"), 0.001),
+    **dict.fromkeys(("cm", "centimetres", "centimeters"), 0.01),
+}
 _TUM_SCALE, _KITTI_SCALE = 1 / 5000, 1 / 256
 
 
@@ -66,9 +69,18 @@ def pictures_in(folder: Path) -> dict[str, Path]:
     return {file.stem if counts[file.stem] == 1 else file.name: file for file in files}
 
 
+def heif_pictures(root: Path) -> list[Path]:
+    """The colour pictures that `find_items` leaves out for their format."""
+    files = sorted(_colour_folder(root).glob("[!.]*"))
+    return [file for file in files if file.suffix.lower() in HEIF_SUFFIXES]
+
+
+def _colour_folder(root: Path) -> Path:
+    return next((root / name for name in COLOUR_FOLDERS if (root / name).is_dir()), root)
+
+
 def _standard_items(root: Path) -> list[Item]:
-    colour = next((root / name for name in COLOUR_FOLDERS if (root / name).is_dir()), root)
-    pictures = pictures_in(colour)
+    pictures = pictures_in(_colour_folder(root))
     depth, raw, mask, labels = (
         match_by_name(pictures, pictures_in(root / name))
         for name in ("depth", "raw", "mask", "label")
@@ -85,7 +97,7 @@ def _standard_items(root: Path) -> list[Item]:
                 **calibration.document,
                 **calibration.document.get("per_frame", {}).get(name, {}),
             }
-            unit = _METRES_PER_UNIT.get(str(stated.get("depth_unit")))
+            unit = _METRES_PER_UNIT.get(str(stated.get("depth_unit")).strip().lower())
             is_exact = stated.get("exact_depth") is True
         # Beside raw/, the sensor's own output, depth/ is the reference.
         sensed, reference = (raw.get(name), depth.get(name)) if raw else (depth.get(name), None)

@@ -17,6 +17,7 @@ from depth_perception.frame import Frame
 from depth_perception.io.camera_choice import CameraChoice
 from depth_perception.io.recordings.base import DEFAULT_RATE, Entry, Recording, Sample
 from depth_perception.utils.arrays import Array
+from depth_perception.utils.images import HEIF_SIGNATURE_BYTES, refuse_heif
 
 _MOST_BAD_FRAMES_IN_A_ROW = 100
 _EPOCH_NS = 10**9  # A stamp of zero would mean "no stamp".
@@ -25,6 +26,10 @@ _EPOCH_NS = 10**9  # A stamp of zero would mean "no stamp".
 class Video(Recording):
     def __init__(self, path: Path, config: SourceConfig, webcam: int | str | None = None) -> None:
         super().__init__(path, config)
+        if webcam is None and path.is_file():
+            # FFmpeg would open it, and give one of its tiles as the whole picture.
+            with path.open("rb") as file:
+                refuse_heif(file.read(HEIF_SIGNATURE_BYTES), str(path))
         self._choose_camera = CameraChoice(config)
         self._webcam = webcam
         self.is_endless = webcam is not None
@@ -33,6 +38,9 @@ class Video(Recording):
         self.rate = rate if 0 < (rate := capture.get(cv2.CAP_PROP_FPS)) <= 1000 else DEFAULT_RATE
         self.length = count if (count := int(capture.get(cv2.CAP_PROP_FRAME_COUNT))) > 0 else None
         self._turns = int(capture.get(cv2.CAP_PROP_ORIENTATION_META)) // 90 % 4
+        sides = [capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)]
+        wide, tall = sides[::-1] if self._turns % 2 else sides
+        self._pixel_aspect = wide / tall if min(sides) > 0 else 1.0
         capture.release()
 
     def entries(self, with_depth: bool, depth_leads: bool = False) -> Iterator[Entry]:
@@ -75,7 +83,10 @@ class Video(Recording):
         return _EPOCH_NS + round((seconds if seconds > 0 else index / self.rate) * 1e9)
 
     def _sample(self, bgr: Array, stamp_ns: int) -> Sample:
-        camera = self._choose_camera(bgr.shape[1], bgr.shape[0], self._no_camera, turns=self._turns)
+        height, width = bgr.shape[:2]
+        camera = self._choose_camera(
+            width, height, self._no_camera, "", self._turns, lambda: self._pixel_aspect
+        )
         rgb: Array = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
         return Sample(
             Frame(

@@ -1,5 +1,6 @@
 """A user's three pictures, with their lenses and silhouettes."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +12,9 @@ from depth_perception.camera import Camera
 from depth_perception.camera.rectification import rectifier
 from depth_perception.camera.view import downsample
 from depth_perception.config import CameraConfig
-from depth_perception.errors import InputError
+from depth_perception.errors import CalibrationError, InputError
 from depth_perception.io.camera_choice import CameraChoice
-from depth_perception.io.exif import exif_camera, quarter_turns
+from depth_perception.io.exif import exif_camera, pixel_aspect, quarter_turns
 from depth_perception.reconstruction.config import RigConfig
 from depth_perception.reconstruction.three_views.silhouettes import (
     check_silhouette,
@@ -60,12 +61,16 @@ def _read(path: Path, mask_path: Path | None, choose: CameraChoice, is_given: bo
     data, source = read_bytes(path), str(path)
     rgb, header = decode_rgb(data, source), picture_header(data, source)
     height, width = rgb.shape[:2]
-    own = exif_camera(header, width, height)
+    own = None
+    # A lens that is in doubt counts as unknown.
+    with contextlib.suppress(CalibrationError):
+        own = exif_camera(header, source, width, height)
     camera = choose(
         width,
         height,
         lambda: own or Camera.from_hfov(width, height, _USUAL_HFOV_DEG),
         turns=quarter_turns(header),
+        pixel_aspect=lambda: pixel_aspect(header, source),
     ).reduced_to(_LONGEST_SIDE)
     rgb, mask = downsample(rgb, camera.width, camera.height), None
     if mask_path:

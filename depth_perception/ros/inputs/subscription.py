@@ -9,6 +9,7 @@ from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPo
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from depth_perception.errors import ConfigError
+from depth_perception.io.messages.codec import video_problem
 from depth_perception.io.messages.standard import COMPRESSED_IMAGE, IMAGE
 from depth_perception.ros.conversion import message_class
 from depth_perception.ros.events import UnsupportedEventTypeError, subscription_events
@@ -76,6 +77,8 @@ class AdaptiveSubscription:
     def why_silent(self) -> str:
         """What the graph says about a topic on which nothing arrives."""
         types = {info.topic_type for info in self._node.get_publishers_info_by_topic(self.topic)}
+        if self._msgtype not in types and (problem := video_problem(" ".join(types))):
+            return problem
         if types and self._msgtype not in types:
             return f"it carries {', '.join(types)}, not {self._msgtype}; check the topic and image_transport"
         if types:

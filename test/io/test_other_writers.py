@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 from backports import zstd
-from support.files import STORE, camera_records, random_images, write_bag
+from support.files import STORE, camera_records, random_images, write_bag, zstd_bytes
 
 from depth_perception import Camera
 from depth_perception.errors import ConfigError, InputError
@@ -77,11 +77,6 @@ def test_valid_mcap_without_an_index_and_written_topic_by_topic(tmp_path, habits
     np.testing.assert_array_equal([frame.rgb for frame in frames], IMAGES)
     np.testing.assert_allclose([frame.depth * 1000 for frame in frames], DEPTHS, rtol=1e-6)
     assert not notes
-
-
-def zstd_bytes(image, encoding, pack):
-    fields = struct.pack("<IIBII", *image.shape[:2], 0, image[0].nbytes, len(encoding))
-    return fields + encoding.encode() + pack(image.tobytes())
 
 
 def compressed(topic, form, data):

@@ -44,6 +44,12 @@ TRAJECTORY = "0.0 0.5 -1.5 0 0 0 0.6 0.8\n1.0 10.5 -1.5 0 0 0 0.6 0.8\n"
         (
             "# time tx ty tz qw qx qy qz\n" + TRAJECTORY.replace("0 0 0.6 0.8", "0.8 0 0 0.6")
         ).encode(),
+        b"qw,qz,qy,qx,z,y,x,time\n0.8,0.6,0,0,0,-1.5,0.5,0\n0.8,0.6,0,0,0,-1.5,10.5,1\n",
+        ("frame stamp x y z qx qy qz qw\n7 " + TRAJECTORY.replace("\n1", "\n8 1")).encode(),
+        (
+            "t [s] x [m] y [m] z [m] qx qy qz qw note\n" + TRAJECTORY.strip() + " at the door"
+        ).encode(),
+        ("Time Stamp,tx,ty,tz,qx,qy,qz,qw\n" + TRAJECTORY.replace(" ", ",")).encode(),
     ],
 )
 def test_a_trajectory_however_it_was_saved(tmp_path, data):
@@ -52,6 +58,20 @@ def test_a_trajectory_however_it_was_saved(tmp_path, data):
         (0, [0.5, -1.5, 0, 0, 0, 0.6, 0.8]),
         (SECOND, [10.5, -1.5, 0, 0, 0, 0.6, 0.8]),
     ]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("#REF! 0 0 0 0 0 0 1", "#REF! is not a time"),
+        ("2 0 0 0 1 0.5 3 2", "columns in order"),
+        ("2 0 0 0 0 0 1", "7 fields"),
+    ],
+)
+def test_a_line_that_is_no_pose_is_named(tmp_path, line, cause):
+    (tmp_path / "t").write_text(TRAJECTORY + line)
+    with pytest.raises(InputError, match=cause):
+        read_trajectory(tmp_path / "t")
 
 
 def places(source, trajectory):

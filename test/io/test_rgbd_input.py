@@ -160,3 +160,17 @@ def test_a_view_from_the_air_is_metres_once_that_is_stated(tmp_path):
     bag = write_bag(tmp_path / "a", camera_records(CAMERA, [depth], "/depth/image"))
     for frame in (*read(bag, depth_scale=1.0), Frame(CAMERA, depth=depth, allow_far_depth=True)):
         np.testing.assert_array_equal(load_backend("passthrough")(frame).depth, depth)
+
+
+def test_a_depth_folder_under_another_name_is_used_or_named(tmp_path):
+    root = write_folder(
+        tmp_path,
+        CAMERA,
+        {"a": (np.zeros((*CAMERA.shape, 3), np.uint8), np.ones(CAMERA.shape, np.float32))},
+    )
+    (root / "rgb").rename(root / "RGB")
+    (root / "depth").rename(root / "Depths")
+    np.testing.assert_allclose(next(open_recording(root).entries(True)).frame().depth, 1)
+    (root / "Depths").rename(root / "depth_colormap")
+    recording = open_recording(root)
+    assert not recording.has_depth and "depth_colormap is left out" in recording.notes[0]

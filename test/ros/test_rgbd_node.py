@@ -2,9 +2,11 @@
 
 import dataclasses
 import time
+import zlib
 
 import numpy as np
 import pytest
+from support.files import zstd_bytes
 from support.robot import ERROR, OK, WARN, cloud_xyz
 
 from benchmarks.course import CAMERA, look, stated, stops
@@ -14,6 +16,7 @@ from depth_perception.geometry.units import metres_to_millimetres
 from depth_perception.io.messages.codec import message_to_depth
 from depth_perception.io.messages.navigation import scan_message, xyz_message
 from depth_perception.io.messages.standard import (
+    COMPRESSED_IMAGE,
     Message,
     camera_info_message,
     header_message,
@@ -61,6 +64,30 @@ def test_holes_are_filled_and_depth_flows_on_without_colour(robot, frame):
     assert "ms apart" in robot.expect(ERROR, "do not pair", lambda: send(gap_ns=-5 * 10**9))
     robot.expect(ERROR, "16UC1 or 32FC1", lambda: send(depth=np.zeros((480, 640), np.uint8)))
     robot.expect(OK, "running", send)
+
+
+def test_zstd_topics_and_a_parameter_file_with_slips(robot, frame, tmp_path):
+    lines = ["/**:", " ros__parameters:", "  backend: passthrough", "  camera_hieght: 0.5"]
+    (tmp_path / "robot.yaml").write_text("\n".join([*lines, "  other_nodes_own: 1"]), "utf-16")
+    remappings = ("-r", "image:=rgb/zstd", "-r", "depth:=depth/zstd")
+    robot.start("rgbd", {}, "--params-file", str(tmp_path / "robot.yaml"), *remappings)
+    robot.listen("depth/image")
+    depth = np.full(CAMERA.shape, 1500, np.uint16)
+
+    def send(form="zstd"):
+        header = header_message(time.time_ns(), frame.frame_id)
+        robot.send("camera_info", camera_info_message(header, CAMERA))
+        for topic, image, encoding in (("rgb", frame.rgb & 128, "rgb8"), ("depth", depth, "16UC1")):
+            data = np.frombuffer(zstd_bytes(image, encoding, zlib.compress), np.uint8)
+            robot.send(
+                f"{topic}/zstd", Message(COMPRESSED_IMAGE, header=header, format=form, data=data)
+            )
+
+    np.testing.assert_allclose(message_to_depth(robot.next("depth/image", send), ""), 1.5, 1e-6)
+    robot.expect(ERROR, "H.264 video", lambda: send("h264"))
+    log = robot.log.read_text()
+    assert "camera_hieght, so it is ignored: did you mean camera_height?" in log
+    assert "other_nodes_own" not in log
 
 
 def test_unaligned_depth_is_refused_until_the_extrinsics_are_given_and_a_mask_distrusts(

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import struct
 
 import numpy as np
 from rosbags import rosbag1, rosbag2
@@ -92,3 +93,8 @@ def odometry_record(stamp, x):
         "pose": Message("geometry_msgs/msg/PoseWithCovariance", pose=pose),
     }
     return "/wheels", stamp, Message("nav_msgs/msg/Odometry", **fields)
+
+
+def zstd_bytes(image, encoding, pack):
+    fields = struct.pack("<IIBII", *image.shape[:2], 0, image[0].nbytes, len(encoding))
+    return fields + encoding.encode() + pack(image.tobytes())

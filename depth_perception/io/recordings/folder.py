@@ -18,7 +18,13 @@ from depth_perception.io.camera_choice import CameraChoice
 from depth_perception.io.exif import exif_camera, pixel_aspect, quarter_turns
 from depth_perception.io.messages.standard import header_message, transform_message
 from depth_perception.io.recordings.base import Entry, Recording, Sample
-from depth_perception.io.recordings.layouts import Item, find_items, heif_pictures
+from depth_perception.io.recordings.layouts import (
+    Item,
+    depth_folder,
+    find_items,
+    heif_pictures,
+    pictures_in,
+)
 from depth_perception.io.recordings.motion import Motion
 from depth_perception.io.recordings.tables import read_rows
 from depth_perception.utils.arrays import Array, Floats
@@ -57,6 +63,9 @@ class Folder(Recording):
             self.items = self._listed(path / f"{split}.txt")
         self.length = len(self.items)
         self.has_depth = any(item.depth for item in self.items) or bool(self._unmatched_depth)
+        for other in [] if self.has_depth else sorted(path.glob("*[Dd]epth*")):
+            if pictures_in(other):
+                self.note(f"{other} is left out: if it is aligned to the pictures, name it depth")
         self.has_exact_depth = all(item.has_exact_depth for item in self.items)
         self.has_poses = any(item.pose is not None for item in self.items)
         if not self.has_poses and (path / "groundtruth.txt").is_file():
@@ -151,7 +160,7 @@ class Folder(Recording):
 
     def _why_depth_is_unmatched(self) -> str:
         """Empty unless depth/ holds files, and none of them belongs to a picture."""
-        files = (file for file in sorted(self.path.glob("depth/[!.]*")) if file.is_file())
+        files = (file for file in sorted(depth_folder(self.path).glob("[!.]*")) if file.is_file())
         first = next((file for file in files if file.suffix.lower() in _DEPTH_SUFFIXES), None)
         if first is None or any(item.depth for item in self.items):
             return ""

@@ -24,6 +24,7 @@ from depth_perception.utils.arrays import Floats
 from depth_perception.utils.images import HEIF_SUFFIXES, PICTURE_SUFFIXES
 
 COLOUR_FOLDERS = ("rgb", "color", "colour", "images", "image")
+_DEPTH_FOLDERS = ("depth", "depths")
 _METRES_PER_UNIT = {
     **dict.fromkeys(("mm", "millimetres", "millimeters"), 0.001),
     **dict.fromkeys(("cm", "centimetres", "centimeters"), 0.01),
@@ -76,14 +77,24 @@ def heif_pictures(root: Path) -> list[Path]:
 
 
 def _colour_folder(root: Path) -> Path:
-    return next((root / name for name in COLOUR_FOLDERS if (root / name).is_dir()), root)
+    return _subfolder(root, COLOUR_FOLDERS) or root
+
+
+def depth_folder(root: Path) -> Path:
+    return _subfolder(root, _DEPTH_FOLDERS) or root / "depth"
+
+
+def _subfolder(root: Path, names: tuple[str, ...]) -> Path | None:
+    """The first of `names` that there is, in any letter case."""
+    folders = {each.name.lower(): each for each in sorted(root.glob("*")) if each.is_dir()}
+    return next((folders[name] for name in names if name in folders), None)
 
 
 def _standard_items(root: Path) -> list[Item]:
     pictures = pictures_in(_colour_folder(root))
     depth, raw, mask, labels = (
-        match_by_name(pictures, pictures_in(root / name))
-        for name in ("depth", "raw", "mask", "label")
+        match_by_name(pictures, pictures_in(folder))
+        for folder in (depth_folder(root), root / "raw", root / "mask", root / "label")
     )
     stamps = _listed_for(pictures, root / "timestamps.txt", read_stamps)
     poses = _listed_for(pictures, root / "poses.txt", read_poses)

@@ -17,6 +17,10 @@ from depth_perception.utils.text import read_text
 Value = TypeVar("Value")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _POSE_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
+_POSE_PREFIX = re.compile(r"^(t|p|pos|position)(?=[xyz]$)")
+_TIME = re.compile(r"ts?|(time)?stamps?|times?|sec(ond)?s?")
+# A spreadsheet's error value is a cell that went wrong, and no comment.
+_COMMENT = re.compile(r"""(^|\s)["']?(#(?!N/A|NAME\?|[A-Z/0]+!)|```).*""")
 # ROS's stamps end here, and a date in milliseconds or less lies far beyond.
 _LATEST_S = 2**32
 
@@ -28,9 +32,8 @@ def read_rows(path: Path) -> list[list[str]]:
 
 def read_fields(path: Path) -> list[list[str]]:
     """The fields of each line of a table, without its comments, title and header."""
-    rows = (_fields(re.sub(r"(^|\s)(#|```).*", "", line)) for line in _lines(path))
-    rows = (fields for fields in rows if fields and not fields[0].startswith("#"))
-    return list(itertools.dropwhile(_is_heading, rows))
+    rows = (_fields(_COMMENT.sub("", line)) for line in _lines(path))
+    return list(itertools.dropwhile(_is_heading, filter(None, rows)))
 
 
 def read_table(path: Path, parse: Callable[[list[str]], Value]) -> dict[str, Value]:
@@ -44,10 +47,8 @@ def read_table(path: Path, parse: Callable[[list[str]], Value]) -> dict[str, Val
 
 def read_timed(path: Path, parse: Callable[[list[str]], Value]) -> list[tuple[int, Value]]:
     """Each line's time in nanoseconds and its other fields parsed, in the order of time."""
-    rows = list(_parsed(path, lambda fields: (nanoseconds(fields[0]), parse(fields[1:]))))
-    if len(by_time := dict(rows)) < len(rows) / 2:
-        raise InputError(f"{path}: most of its times are the same: save it with all their digits")
-    return sorted(by_time.items(), key=lambda row: row[0])
+    rows = _parsed(path, lambda fields: (nanoseconds(fields[0]), parse(fields[1:])))
+    return _in_order(path, list(rows))
 
 
 def read_stamps(path: Path) -> dict[str, int]:
@@ -77,19 +78,26 @@ def read_poses(path: Path) -> dict[str, Floats]:
 
 
 def read_trajectory(path: Path) -> list[tuple[int, Floats]]:
-    """Lines of `seconds x y z qx qy qz qw`. A header may give the last seven in another order."""
-    order = list(range(7))
-    for line in itertools.islice(_lines(path), 20):
-        names = [re.sub(r"^[tp](?=[xyz]$)", "", name) for name in _column_names(line)[1:]]
-        if sorted(names) == sorted(_POSE_COLUMNS):
-            order = [names.index(name) for name in _POSE_COLUMNS]
+    """Lines of `seconds x y z qx qy qz qw`. A header may give another order, and more columns."""
+    count, named = _trajectory_header(path) or (8, list(range(8)))
+    # A column's name may have several words, and an unused column may be empty.
+    by_count = {8: [sorted(named).index(column) for column in named], count: named}
 
-    def parse(fields: list[str]) -> Floats:
-        if len(fields) != 7:
-            raise ValueError(f"it has {len(fields)} numbers after the time, not x y z qx qy qz qw")
-        return np.array(fields, float)[order]
+    def parse(fields: list[str]) -> tuple[int, Floats]:
+        has_notes = max(named) < 8 <= min(count - 1, len(fields))
+        if not (columns := by_count.get(len(fields), named if has_notes else None)):
+            raise ValueError(f"it has {len(fields)} fields, not seconds x y z qx qy qz qw")
+        values = np.array([fields[column] for column in columns[1:]], float)
+        # Trackers write zeros, NaN or infinity for a frame that they lost.
+        if 0 < (length := np.linalg.norm(values[3:])) < np.inf and abs(length - 1) > 0.05:
+            raise ValueError(f"qx qy qz qw is {length:.2f} long, not 1: are the columns in order?")
+        return nanoseconds(fields[columns[0]]), values
 
-    return read_timed(path, parse)
+    return _in_order(path, list(_parsed(path, parse)))
+
+
+def has_trajectory_header(path: Path) -> bool:
+    return _trajectory_header(path) is not None
 
 
 def read_timed_poses(path: Path) -> list[tuple[int, Floats]]:
@@ -122,8 +130,23 @@ def _is_heading(fields: list[str]) -> bool:
     return not numbers[0] and sum(numbers) < len(numbers) / 2
 
 
-def _column_names(line: str) -> list[str]:
-    return [re.sub(r"[_.]", "", name) for name in _fields(line.lower().replace("#", " "))]
+def _trajectory_header(path: Path) -> tuple[int, list[int]] | None:
+    """How many columns it names, and which are the time and `_POSE_COLUMNS`."""
+    for line in itertools.islice(_lines(path), 20):
+        words = _fields(re.sub(r"#|\[.*?\]|\(.*?\)", " ", line.lower()))
+        names = [_POSE_PREFIX.sub("", re.sub(r"[_.]", "", word)) for word in words]
+        if set(names) >= set(_POSE_COLUMNS):
+            time = next((index for index, name in enumerate(names) if _TIME.fullmatch(name)), 0)
+            if names[time] in _POSE_COLUMNS:
+                continue
+            return len(names), [time, *map(names.index, _POSE_COLUMNS)]
+    return None
+
+
+def _in_order(path: Path, rows: list[tuple[int, Value]]) -> list[tuple[int, Value]]:
+    if len(by_time := dict(rows)) < len(rows) / 2:
+        raise InputError(f"{path}: most of its times are the same: save it with all their digits")
+    return sorted(by_time.items(), key=lambda row: row[0])
 
 
 def _parsed(path: Path, parse: Callable[[list[str]], Value]) -> Iterator[Value]:

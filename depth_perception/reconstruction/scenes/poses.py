@@ -7,7 +7,12 @@ from depth_perception.errors import InputError, TransformError
 from depth_perception.frame import Frame
 from depth_perception.io.recordings import Recording
 from depth_perception.io.recordings.matching import match_by_name
-from depth_perception.io.recordings.tables import read_fields, read_poses, read_trajectory
+from depth_perception.io.recordings.tables import (
+    has_trajectory_header,
+    read_fields,
+    read_poses,
+    read_trajectory,
+)
 from depth_perception.io.transform_tree import Trajectory
 from depth_perception.reconstruction.config import SceneConfig
 from depth_perception.utils.arrays import Floats
@@ -48,6 +53,8 @@ def choose_poses(
 
 def _from_file(path: Path, recording: Recording) -> PoseSource:
     rows = read_fields(path)
+    if rows and has_trajectory_header(path):
+        return _by_time(path, recording)
     if not rows or len(rows[0]) not in (8, 17):
         found = (
             f"its first line has {len(rows[0])} fields"

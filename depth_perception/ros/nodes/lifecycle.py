@@ -119,6 +119,8 @@ class PipelineNode(LifecycleNode, Generic[Config, Outputs]):
             self._outputs, self._setup = self._open_outputs(setup.config), setup
         except DepthPerceptionError as error:
             return self._refuse_transition(error)
+        for warning in parameters.slips(self):
+            self.get_logger().warning(warning)
         self._enter("inactive")
         return super().on_configure(state)
 

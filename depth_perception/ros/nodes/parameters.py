@@ -1,6 +1,7 @@
 """Typed options as ROS parameters."""
 
-from collections.abc import Iterable
+import difflib
+from collections.abc import Iterable, Iterator
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.exceptions import InvalidParameterValueException
@@ -49,6 +50,19 @@ def check(options: Iterable[Option], changes: Iterable[Parameter]) -> None:
     for change in changes:
         if change.name in by_name:
             by_name[change.name].check(change.value)
+
+
+def slips(node: Node) -> Iterator[str]:
+    """A warning for each given name that is nearly one of the node's. ROS passes over those.
+
+    Names unlike the node's may be meant for others that share the file.
+    """
+    known = list(node.get_parameters_by_prefix(""))
+    # rclpy has no public way to the overrides that were never declared.
+    for name in sorted(node._parameter_overrides.keys() - set(known)):
+        ungrouped = [each for each in known if each.endswith(f".{name}")]
+        if close := ungrouped or difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.85):
+            yield f"there is no parameter {name}, so it is ignored: did you mean {' or '.join(close)}?"
 
 
 def _ranges(spec: Option) -> dict[str, object]:

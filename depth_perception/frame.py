@@ -12,6 +12,7 @@ import numpy as np
 
 from depth_perception.camera import Camera
 from depth_perception.camera.rectification import rectifier
+from depth_perception.camera.stereo import StereoRig, check_equal_sizes, check_pair
 from depth_perception.errors import BackendError, InputError
 from depth_perception.geometry.units import clean_metres
 from depth_perception.problems import Cause, Problem
@@ -68,6 +69,11 @@ class Frame:
             frame has no depth, since it is far more likely to be in millimetres.
         base_pose: (4, 4) world_from_base in metres, with x forward and z up, as wheel odometry gives
             it. It stands in for `pose` where the camera's mount is unknown.
+        right: The right image of a rectified stereo pair, of which `rgb` is the left. Either may
+            then also be (H, W) grey.
+        baseline_m: Metres from the left lens to the right one. A pair needs it.
+        disparity_offset: The right camera's `cx` less the left one's, in pixels. Depth is
+            `fx * baseline_m / (x_left - x_right + disparity_offset)`.
     """
 
     camera: Camera
@@ -81,8 +87,13 @@ class Frame:
     detections: Sequence[Detection] | None = None
     allow_far_depth: bool = False
     base_pose: Floats | None = None
+    right: Bytes | None = None
+    baseline_m: float | None = None
+    disparity_offset: float = 0.0
 
     def __post_init__(self) -> None:
+        if self.right is not None:
+            self._store_pair()
         if self.rgb is None and self.depth is None:
             raise InputError("a frame needs rgb, depth or both")
         if self.rgb is not None:
@@ -103,6 +114,30 @@ class Frame:
                 np.float32,
             )
 
+    @classmethod
+    def from_pair(cls, rig: StereoRig, left: Bytes, right: Bytes, **fields: Any) -> Frame:
+        """The frame of two images as the rig's cameras took them, which this rectifies.
+
+        `fields` are the frame's others. A `pose` and a `distrust` mask are the left camera's own.
+        """
+        check_equal_sizes(left.shape, right.shape)
+        taken = cls(rig.left.source, np.dstack([left] * 3) if left.ndim == 2 else left, **fields)
+        assert taken.rgb is not None
+        distrust, pose = rig.blind_pixels(), taken.pose
+        if taken.distrust is not None:
+            distrust = rig.left(taken.distrust) | (False if distrust is None else distrust)
+        return replace(
+            taken,
+            camera=rig.left.camera,
+            rgb=rig.left(taken.rgb),
+            depth=None,
+            pose=None if pose is None else pose @ rig.left.rectified_from_source.T,
+            distrust=distrust,
+            right=rig.right(right),
+            baseline_m=rig.baseline_m,
+            disparity_offset=rig.disparity_offset,
+        )
+
     def rectified(self) -> Frame:
         """The frame as a pinhole camera with the same optical axes would have seen it."""
         if not self.camera.is_distorted:
@@ -115,6 +150,17 @@ class Frame:
             depth=None if self.depth is None else lens.nearest(self.depth),
             distrust=None if self.distrust is None else lens.nearest(self.distrust),
         )
+
+    def _store_pair(self) -> None:
+        if self.rgb is None:
+            raise InputError("a frame with a right image needs the left one as rgb")
+        left, right = (
+            np.dstack([image] * 3) if image.ndim == 2 else image
+            for image in (np.asarray(self.rgb), np.asarray(self.right))
+        )
+        check_pair(self.camera, left.shape, right.shape, self.baseline_m, self.disparity_offset)
+        object.__setattr__(self, "rgb", left)
+        self._store("right", right, (*self.camera.shape, 3), np.uint8, np.uint8)
 
     def _store(self, name: str, given: Any, shape: tuple[int, ...], kind: Any, dtype: Any) -> None:
         array = np.asarray(given)
@@ -169,7 +215,7 @@ class Estimate:
     depth = _LazyField[Floats]()
     """(H, W) float32 metres along z. NaN is unknown, +inf nothing in range, -inf too close."""
     measured = _LazyField[Mask]()
-    """(H, W) bool, true where the depth came from the sensor."""
+    """(H, W) bool, true where the depth came from the sensor, or from a sure stereo match."""
     sigma = _LazyField["Floats | None"]()
     """(H, W) float32: the standard deviation of log depth. 0.1 means an error of about 10%."""
     problem = _LazyField["Problem | None"]()

@@ -8,6 +8,8 @@ class Cause(enum.Enum):
 
     BAD_IMAGE = "bad_image"
     """The image is missing, dark, washed out, blank or noise."""
+    BAD_PAIR = "bad_pair"
+    """A stereo pair is swapped, is not rectified, or is one picture twice."""
     UNFAMILIAR_SCENE = "unfamiliar_scene"
     """The model was not trained on scenes of this kind."""
     NO_DEPTH = "no_depth"

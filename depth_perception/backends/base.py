@@ -37,6 +37,8 @@ class Stage(abc.ABC):
     """The dataclass of its options. Their values are in `self.options`."""
     uses_depth: ClassVar[bool] = False
     """Whether it works on a sensor's depth. If not, it estimates from colour, and stands first."""
+    uses_pair: ClassVar[bool] = False
+    """Whether it measures depth from a stereo pair. It then stands first, in a sensor's place."""
     device_description = "the CPU"
     """Where it runs, for the log."""
 
@@ -67,7 +69,17 @@ class Backend:
     @property
     def uses_depth(self) -> bool:
         """Whether its frames must have a sensor's depth."""
-        return any(stage.uses_depth for stage in self.stages)
+        return not self.uses_pair and any(stage.uses_depth for stage in self.stages)
+
+    @property
+    def uses_pair(self) -> bool:
+        """Whether its frames must be stereo pairs."""
+        return any(stage.uses_pair for stage in self.stages)
+
+    @property
+    def measures(self) -> bool:
+        """Whether its metres are measured, by a sensor or from a pair, and need no scale anchor."""
+        return self.uses_depth or self.uses_pair
 
     @property
     def device_description(self) -> str:
@@ -105,6 +117,8 @@ class Backend:
 
     def __call__(self, frame: Frame) -> Estimate:
         """Remove the lens's distortion from the frame, and run each stage on it in turn."""
+        if self.uses_pair and frame.right is None:
+            raise InputError(f"backend {self.name} needs a right image; for one camera use mono")
         if not self.uses_depth and frame.rgb is None:
             raise InputError(f"backend {self.name} needs a colour image, and the frame has none")
         if self.uses_depth and frame.depth is None:
@@ -118,9 +132,12 @@ class Backend:
             frame = replace(frame, depth=None)
         estimate = Estimate.of_sensor(frame)
         for stage in self.stages:
-            estimate = (
-                stage(frame, estimate) if stage.uses_depth else self._guess(stage, frame, estimate)
-            )
+            if stage.uses_depth or stage.uses_pair:
+                estimate = stage(frame, estimate)
+            else:
+                estimate = self._guess(stage, frame, estimate)
+            if stage.uses_pair and estimate.problem:
+                break
         return estimate
 
     def _guess(self, stage: Stage, frame: Frame, sensor: Estimate) -> Estimate:

@@ -17,6 +17,7 @@ _BUILT_IN = {
     "hub": "external.hub:Hub",
     "onnx": "external.onnx_file:OnnxFile",
     "passthrough": "passthrough:Passthrough",
+    "stereo": "stereo.stage:Stereo",
 }
 _SHARED = {spec.name for spec in describe(StageOptions)}
 
@@ -46,8 +47,8 @@ def load_configured(config: BackendConfig, scoped: Mapping[str, object]) -> Back
     return load_backend(config.backend, **{**scoped, **weights, **shared})
 
 
-def default_backend(has_depth: bool) -> str:
-    return "complete" if has_depth else "mono"
+def default_backend(has_depth: bool, has_pair: bool = False) -> str:
+    return "complete" if has_depth else "stereo" if has_pair else "mono"
 
 
 def stage_options(name: str) -> Iterator[Option]:
@@ -82,6 +83,8 @@ def _stage_classes(chain: str) -> dict[str, type[Stage]]:
         stage_class = _entry_point(name).load()
         if name in NETWORKS:
             stage_class = type(stage_class.__name__, (stage_class,), {"network": name})
+        if classes and stage_class.uses_pair:
+            raise ConfigError(f"backend {chain!r}: {name} makes the depth, so put it first")
         if classes and not stage_class.uses_depth:
             raise ConfigError(
                 f"backend {chain!r}: {name} estimates from colour and would discard the depth "

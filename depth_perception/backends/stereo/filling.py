@@ -1,0 +1,97 @@
+"""Which pixels are measured, which take an estimate, and which stay unknown."""
+
+import cv2
+import numpy as np
+
+from depth_perception.backends.stereo.verification import Evidence
+from depth_perception.geometry.masks import dilate
+from depth_perception.utils.arrays import Floats, Mask, bare_kernel
+
+_SMALLEST_PATCH, _SMALLEST_DOUBTED_PATCH, _SUBPIXELS = 60, 300, 16
+# The columns beside an occlusion that a window still straddles.
+_OCCLUSION_MARGIN = 4
+# A region is doubtful when this share of such a window's pixels mismatch or repeat.
+_MISMATCH_WINDOW, _PATTERN_WINDOW, _DOUBT_SHARE = (21, 21), (25, 25), 0.5
+_PATTERN_RIM = 10
+# Pixels from the evidence up to which the matcher's answer is kept as an estimate.
+_REACH = 16
+# A hole whose ends differ by less than this disparity is bridged with a slope.
+_GREATEST_SLOPE = 3
+
+
+def fill_from_farther_side(disparity: Floats) -> Floats:
+    """Each run of NaN in a row takes the smaller of its ends: what one lens cannot see lies behind."""
+    filled = disparity.copy()
+    _fill_rows(filled)
+    return cv2.medianBlur(filled, 5)
+
+
+def grade_pixels(matched: Floats, disparity: Floats, evidence: Evidence) -> tuple[Mask, Mask]:
+    """The measured pixels, and those whose `disparity` is worth keeping as an estimate.
+
+    Args:
+        matched: (h, w) as the matcher gave it, with NaN.
+        disparity: (h, w), filled and refined.
+        evidence: What the images say of `disparity`.
+    """
+    # A window that is half on a pattern does not repeat, and may still match a period off.
+    patterns = _mostly(evidence.repeats, _PATTERN_WINDOW)
+    agrees = evidence.matches & (np.abs(matched - disparity) < 1) & ~dilate(patterns, _PATTERN_RIM)
+    measured = _without_patches(agrees, disparity, _SMALLEST_PATCH)
+
+    occluded = np.empty_like(measured)
+    _mark_occluded(occluded, disparity, measured)
+    mismatched = _mostly(evidence.mismatches & ~occluded, _MISMATCH_WINDOW)
+    to_doubt = _distance_to(mismatched | patterns)
+    # Among a great many false matches, a few look true.
+    measured &= (to_doubt > _REACH) | _without_patches(measured, disparity, _SMALLEST_DOUBTED_PATCH)
+
+    to_support = _distance_to(measured | (evidence.hints & (to_doubt > _PATTERN_RIM)))
+    return measured, ~measured & (to_support < np.minimum(to_doubt, _REACH))
+
+
+def _mostly(mask: Mask, window: tuple[int, int]) -> Mask:
+    return cv2.blur(mask.view(np.uint8) * np.uint8(255), window) > 255 * _DOUBT_SHARE
+
+
+def _without_patches(mask: Mask, disparity: Floats, pixels: int) -> Mask:
+    """`mask` less its connected surfaces of up to so many pixels."""
+    outside = np.iinfo(np.int16).min
+    fixed = np.where(mask, (disparity * _SUBPIXELS).astype(np.int16), np.int16(outside))
+    cv2.filterSpeckles(fixed, outside, pixels, _SUBPIXELS)
+    return fixed != outside
+
+
+def _distance_to(mask: Mask) -> Floats:
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
+
+
+@bare_kernel
+def _fill_rows(disparity: Floats) -> None:
+    for y in range(len(disparity)):
+        line, start, before = disparity[y], 0, np.float32(np.inf)
+        for x in range(len(line)):
+            if line[x] == line[x]:
+                for hole in range(start, x):
+                    along = (hole - start + 1) / (x - start + 1)
+                    is_one_surface = abs(line[x] - before) < _GREATEST_SLOPE
+                    line[hole] = (
+                        before + along * (line[x] - before)
+                        if is_one_surface
+                        else min(before, line[x])
+                    )
+                start, before = x + 1, line[x]
+        for hole in range(start, len(line)):
+            line[hole] = before if start else 0
+
+
+@bare_kernel
+def _mark_occluded(occluded: Mask, disparity: Floats, measured: Mask) -> None:
+    """Where the match lies behind something measured, or outside the right image."""
+    for y in range(len(disparity)):
+        covered_from = np.float32(np.inf)
+        for x in range(disparity.shape[1] - 1, -1, -1):
+            place = np.float32(x) - disparity[y, x]
+            occluded[y, x] = place < _OCCLUSION_MARGIN or place > covered_from - _OCCLUSION_MARGIN
+            if measured[y, x]:
+                covered_from = min(covered_from, place)

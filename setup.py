@@ -73,6 +73,7 @@ setup(
             f"depth-perception = {NAME}.cli:main",
             f"mono_node = {NAME}.ros.main:mono_node",
             f"rgbd_node = {NAME}.ros.main:rgbd_node",
+            f"stereo_node = {NAME}.ros.main:stereo_node",
             f"realsense_node = {NAME}.ros.main:realsense_node",
             f"fusion_node = {NAME}.ros.main:fusion_node",
         ]

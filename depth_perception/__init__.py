@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from depth_perception.backends import load_backend
     from depth_perception.camera import Camera
+    from depth_perception.camera.stereo import StereoRig
     from depth_perception.frame import Detection, Estimate, Frame
     from depth_perception.navigation.safety import SafetyState
     from depth_perception.pipeline import Pipeline
@@ -23,6 +24,7 @@ __all__ = [
     "Problem",
     "Result",
     "SafetyState",
+    "StereoRig",
     "load_backend",
 ]
 
@@ -36,6 +38,7 @@ _HOMES = {
     "Problem": "problems",
     "Result": "result",
     "SafetyState": "navigation.safety",
+    "StereoRig": "camera.stereo",
     "load_backend": "backends",
 }
 

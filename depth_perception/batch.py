@@ -57,7 +57,8 @@ class Batch:
     ) -> None:
         self._recording = recording
         self._workers, self.threads = share_cores(recording, config.threads)
-        name = config.backend or default_backend(has_depth)
+        uses_depth = has_depth and not recording.prefers_pair
+        name = config.backend or default_backend(uses_depth, recording.has_pair)
         config = dataclasses.replace(config, backend=name, threads=self.threads)
         self.backend = load_configured(config, {**scoped, "streams": self._workers})
         if self.backend.uses_depth and not recording.has_depth:
@@ -65,6 +66,13 @@ class Batch:
                 f"{recording.path} has no depth, which {name} needs: for colour alone use mono"
             )
         self.skipped = 0
+
+    def entries(self, scored: bool = False) -> Iterator[Entry]:
+        """The recording's frames, with what the backend needs; if `scored`, with their depth too."""
+        if self.backend.uses_pair:
+            return self._recording.pair_entries(with_depth=scored)
+        uses_depth = self.backend.uses_depth
+        return self._recording.entries(scored or uses_depth, depth_leads=uses_depth and not scored)
 
     def run(
         self,
@@ -84,7 +92,7 @@ class Batch:
         def located(name: str, frame: Frame) -> Frame:
             if locate:
                 return locate(name, frame)
-            if self.backend.uses_depth or config.odom_frame or not config.anchor.enabled:
+            if self.backend.measures or config.odom_frame or not config.anchor.enabled:
                 return frame
             return with_recorded_pose(self._recording, frame)
 

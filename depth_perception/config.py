@@ -222,7 +222,8 @@ class RuntimeConfig:
 class BackendConfig(RuntimeConfig):
     backend: str = option(
         "",
-        "A backend, or several joined by commas. Empty is complete for input with depth, and else mono.",
+        "A backend, or several joined by commas. Empty is complete for input with depth, "
+        "stereo for a pair, and else mono.",
     )
     weights: str = option("", "A model file from `export`. Empty uses the shipped model.")
 
@@ -256,6 +257,20 @@ class CameraConfig:
         "A colour and a depth image are paired if their stamps differ by at most this, seconds.",
         (0.0, 10.0),
     )
+    right_calibration: str = option(
+        "", "The calibration file of a stereo pair's right camera; calibration is then the left's."
+    )
+    baseline_m: float = option(
+        0.0,
+        "Metres between a stereo pair's lenses; 0 takes it from the calibration.",
+        (0.0, 5.0),
+    )
+    max_pair_gap: float = option(
+        0.005,
+        "A left and a right image are paired if their stamps differ by at most this, seconds. "
+        "A camera that moves between the two gives wrong depth.",
+        (0.0, 10.0),
+    )
 
 
 @dataclass(frozen=True)
@@ -263,8 +278,12 @@ class SourceConfig(CameraConfig):
     """Which part of a recording to read."""
 
     image_topic: str = option("", "A bag's colour topic. Empty finds it.")
-    depth_topic: str = option("", "A bag's depth topic. Empty finds it.")
+    depth_topic: str = option("", "A bag's depth or disparity topic. Empty finds it.")
+    right_topic: str = option(
+        "", "A bag's topic of right images; image_topic has the left ones. Empty finds it."
+    )
     camera_info_topic: str = option("", "A bag's CameraInfo topic for colour. Empty finds it.")
+    right_camera_info_topic: str = option("", "The same for the right images.")
     split: str = option("", "Only the frames of this list, such as test; or all.")
     max_frames: int = option(0, "Stop after this many frames; 0 reads to the end.", (0, 10**12))
 

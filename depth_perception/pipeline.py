@@ -191,9 +191,7 @@ class Pipeline:
 
     def _is_monocular(self, frame: Frame, estimate: Estimate) -> bool:
         # A backend of relative depth is fitted to a sensor's depth, where the frame has that.
-        return not (
-            self.backend.uses_depth or (frame.depth is not None and estimate.measured.any())
-        )
+        return not (self.backend.measures or (frame.depth is not None and estimate.measured.any()))
 
     def _update_scale(
         self, floor: GroundPlaneEstimator, odometry: OdometryReading, now_s: float

@@ -20,7 +20,7 @@ from depth_perception.objects import FoundObject
 PAGE = Path(__file__).with_suffix(".md")
 
 _SECTIONS = {
-    "Input": ("Camera", "Frame", "Detection"),
+    "Input": ("Camera", "Frame", "Detection", "StereoRig"),
     "Depth from one frame": ("load_backend", Backend, "Estimate"),
     "A stream of frames": ("Pipeline", "Result", Scale),
     "Navigation and objects": (NavigationOutputs, Scan, GroundPose, FoundObject),
@@ -32,6 +32,7 @@ _INTERNAL = {
     *("Camera.from_calibration", "Camera.slopes", "Camera.slopes_at", "Camera.pixels_along"),
     *("Estimate.of_sensor", "Estimate.sigma_after_filling", "Estimate.network_maps"),
     *("GroundPose.from_plane", "FoundObject.from_measures", "StageOptions.SCOPES"),
+    *("StereoRig.from_raw", "StereoRig.blind_pixels"),
 }
 """The page has every member with a docstring, except these."""
 _INTRODUCTION = """\

@@ -56,7 +56,13 @@ def test_package_xml_has_the_version():
 
 
 @pytest.mark.parametrize(
-    ("name", "group"), [("mono", NodeConfig), ("rgbd", NodeConfig), ("realsense", RealSenseConfig)]
+    ("name", "group"),
+    [
+        ("mono", NodeConfig),
+        ("rgbd", NodeConfig),
+        ("stereo", NodeConfig),
+        ("realsense", RealSenseConfig),
+    ],
 )
 def test_parameter_files_hold_real_parameters(name, group):
     values = {}
@@ -64,7 +70,7 @@ def test_parameter_files_hold_real_parameters(name, group):
         values |= (
             {f"{key}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
         )
-    assert build(group, values).backend in ("mono", "complete")
+    assert build(group, values).backend in ("mono", "complete", "stereo")
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("rviz/*")), ids=lambda path: path.name)

@@ -117,25 +117,15 @@ def _shapes(arguments: argparse.Namespace, config: EvalConfig) -> dict[str, dict
 def _recorded(
     arguments: argparse.Namespace, config: EvalConfig
 ) -> tuple[list["Scores"], list[str]]:
-    from depth_perception.backends.registry import default_backend, stage_options
+    from depth_perception.backends.registry import default_backend
     from depth_perception.evaluation.evaluate import evaluate
     from depth_perception.io.recordings import open_recording
 
-    choices = dict.fromkeys(arguments.backend or [default_backend(config.protocol != "reference")])
-    # Listing each backend's options also finds a wrong name before any work.
-    known = {
-        choice: {spec.name for spec in stage_options(choice.partition("=")[0])}
-        for choice in choices
-    }
-    scoped = dict(arguments.set)
-    for name in scoped.keys() - set().union(*known.values()):
-        raise ConfigError(
-            f"--set {name}: no backend here has that option; write it as STAGE.OPTION"
-        )
-    results = []
+    results, scoped = [], dict(arguments.set)
     with open_recording(arguments.input, config, usual_split="test") as recording:
         limit_opencv_threads(recording, config.threads)
-        for choice, names in known.items():
+        usual = default_backend(config.protocol != "reference", recording.has_pair)
+        for choice, names in _option_names(arguments.backend or [usual], scoped).items():
             name, _, weights = choice.partition("=")
             backend = BackendConfig(config.device, config.runtime, config.threads, name, weights)
             results.append(
@@ -143,6 +133,21 @@ def _recorded(
             )
             results[-1].backend = choice
     return results, recording.notes
+
+
+def _option_names(choices: list[str], scoped: dict[str, str]) -> dict[str, set[str]]:
+    """Listing each backend's options also finds a wrong name before any work."""
+    from depth_perception.backends.registry import stage_options
+
+    known = {
+        choice: {spec.name for spec in stage_options(choice.partition("=")[0])}
+        for choice in choices
+    }
+    for name in scoped.keys() - set().union(*known.values()):
+        raise ConfigError(
+            f"--set {name}: no backend here has that option; write it as STAGE.OPTION"
+        )
+    return known
 
 
 def _live(config: EvalConfig) -> tuple[list["Scores"], list[str]]:

@@ -56,8 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
         refuse_recording_folder(recording.path, out)
         limit_opencv_threads(recording, config.threads)
         batch = Batch(recording, config, recording.has_depth, dict(arguments.set))
-        uses_depth = batch.backend.uses_depth
-        entries = recording.entries(with_depth=uses_depth, depth_leads=uses_depth)
+        entries = batch.entries()
         kinds = kinds or [
             "depth",
             "cloud",

@@ -21,7 +21,7 @@ def evaluate(
         raise InputError(f"{recording.path} has no depth to score against")
     batch = Batch(recording, backend, scoring.protocol != "reference", scoped or {})
     protocol = Protocol(scoring, batch.backend.name, batch.backend.uses_depth)
-    entries = recording.entries(with_depth=True)
+    entries = batch.entries(scored=True)
     threads = f"{batch.threads} thread{'s' * (batch.threads > 1)}"
     scores = Scores(batch.backend.name, timing=f"the backend's time for a frame, on {threads}")
 

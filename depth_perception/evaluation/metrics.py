@@ -9,6 +9,7 @@ from depth_perception.utils.arrays import Floats, kernel
 
 HIGHER_IS_BETTER = frozenset(
     {"delta1", "delta2", "delta3", "coverage", "edge_f1", "nmi", "psnr", "ssim", "rate_hz"}
+    | {"within_5_percent"}
     | {f"normal_within_{degrees}" for degrees in (3, 5, 10)}
 )
 DISTANCE_EDGES = (0.0, 1.0, 2.0, 3.0, 4.0, 6.0, 10.0, 20.0, math.inf)
@@ -26,13 +27,14 @@ def depth_metrics(depth: Floats, truth: Floats) -> dict[str, float]:
     )
     with np.errstate(divide="ignore", invalid="ignore"):
         sums = _sums(depth, truth, np.log(depth / truth))
-    scored, known, absolute, square, relative, square_relative, log, log_square, *within = map(
-        float, sums
+    scored, known, absolute, square, relative, square_relative, log, log_square, close, *within = (
+        map(float, sums)
     )
     if not scored:
         return {}
     figures = {
         **{f"delta{power}": count / scored for power, count in enumerate(within, 1)},
+        "within_5_percent": close / scored,
         "abs_rel": relative / scored,
         "sq_rel": square_relative / scored,
         "rmse": math.sqrt(square / scored),
@@ -75,11 +77,11 @@ def mean_metrics(rows: Iterable[Mapping[str, float]]) -> dict[str, float]:
 @kernel
 def _sums(depth: Floats, truth: Floats, log_ratio: Floats) -> Floats:
     """Each row in float32, which runs in vector registers; the rows together in float64."""
-    totals = np.zeros(11)
+    totals = np.zeros(12)
     zero, one, delta = np.float32(0), np.float32(1), np.float32(_LOG_DELTA)
     for row in range(truth.shape[0]):
         scored = known = absolute = square = relative = square_relative = zero
-        log = log_square = delta1 = delta2 = delta3 = zero
+        log = log_square = close = delta1 = delta2 = delta3 = zero
         for column in range(truth.shape[1]):
             true, found = truth[row, column], depth[row, column]
             is_scored = (true > zero) & (true < np.float32(np.inf))
@@ -96,6 +98,7 @@ def _sums(depth: Floats, truth: Floats, log_ratio: Floats) -> Floats:
             square_relative += share * error
             log += ratio
             log_square += ratio * ratio
+            close += np.float32(is_known & (share <= np.float32(0.05)))
             delta1 += np.float32(is_known & (abs(ratio) < delta))
             delta2 += np.float32(is_known & (abs(ratio) < delta + delta))
             delta3 += np.float32(is_known & (abs(ratio) < delta + delta + delta))
@@ -108,10 +111,11 @@ def _sums(depth: Floats, truth: Floats, log_ratio: Floats) -> Floats:
             square_relative,
             log,
             log_square,
+            close,
             delta1,
             delta2,
             delta3,
         )
-        for index in range(11):
+        for index in range(12):
             totals[index] += row_sums[index]
     return totals

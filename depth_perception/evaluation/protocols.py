@@ -56,7 +56,7 @@ class Protocol:
         frame = dataclasses.replace(
             frame,
             depth=given if self._uses_depth or frame.rgb is None else None,
-            distrust=sample.mask if config.mask == "distrust" else None,
+            distrust=sample.mask if config.mask == "distrust" else frame.distrust,
         )
         return Sample(
             frame, rectifier(frame.camera).nearest(np.where(scored & tested, truth, _UNKNOWN))

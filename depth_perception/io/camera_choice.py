@@ -10,13 +10,15 @@ from depth_perception.errors import CalibrationError
 from depth_perception.io.topic_names import is_named_rectified
 
 
+def is_rectified(config: CameraConfig, topic: str) -> bool:
+    return is_named_rectified(topic) if config.rectified == "auto" else config.rectified == "true"
+
+
 class CameraChoice:
     def __init__(self, config: CameraConfig, topic: str = "") -> None:
         self._hfov_deg = config.hfov_deg
         self._calibration = Calibration(config.calibration) if config.calibration else None
-        self.rectified = (
-            is_named_rectified(topic) if config.rectified == "auto" else config.rectified == "true"
-        )
+        self.rectified = is_rectified(config, topic)
 
     def __call__(
         self,

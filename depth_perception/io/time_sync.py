@@ -85,13 +85,13 @@ class ApproximateTimeSync(Generic[Item]):
         """The leads that are still waiting."""
         return [self._hand_out() for _ in range(len(self._leads.waiting))]
 
-    def why_unpaired(self, lead: str, companion: str) -> str:
-        """For the user, given the two streams' names."""
+    def why_unpaired(self, lead: str, companion: str, setting: str = "max_stamp_gap") -> str:
+        """For the user, given the two streams' names and that of the `setting` for the gap."""
         if self.last_gap_ns is None:
             return f"{lead} has no image on {companion} to pair with"
         return (
             f"{lead} and {companion} do not pair: their stamps are {self.last_gap_ns / 1e6:.0f} ms "
-            f"apart, and max_stamp_gap allows {self._max_gap_ns / 1e6:.0f} ms; "
+            f"apart, and {setting} allows {self._max_gap_ns / 1e6:.0f} ms; "
             f"synchronise the streams or raise it"
         )
 

@@ -9,6 +9,13 @@ _NOT_DEPTH = re.compile(
     r"(?<![a-z])(conf(idence)?|disp(arity)?|sigma|uncertainty|variance|amplitude|intensity|"
     r"reflect(ance|ivity)|thermal|temperature|infra(red)?|ir|mask|labels?|segmentation)(?![a-z])"
 )
+_NODE_TOPICS = {"right": "right/image", "right_camera_info": "right/camera_info"}
+_SIDES = {
+    r"(?<![a-z])left(?![a-z])": "right",
+    r"Left(?![a-z])": "Right",
+    r"(?i)(infra|infrared_|fisheye_?)1(?!\d)": r"\g<1>2",
+    r"(?<![a-z])(cam|camera_?)0(?!\d)": r"\g<1>1",
+}
 
 
 def base_topic(topic: str) -> str:
@@ -37,19 +44,31 @@ def info_topics(image_topic: str) -> list[str]:
 
 
 def info_role(role: str) -> str:
-    return "camera_info" if role == "image" else "depth_camera_info"
+    return "camera_info" if role == "image" else f"{role}_camera_info"
+
+
+def node_topic(role: str) -> str:
+    """The name under which a node subscribes to it."""
+    return _NODE_TOPICS.get(role, role)
+
+
+def right_topics(left_topic: str) -> list[str]:
+    """Where the right images are by the usual names, if this topic has the left ones."""
+    named = (re.sub(left, right, left_topic) for left, right in _SIDES.items())
+    return [name for name in named if name != left_topic]
 
 
 def camera_remappings(given: Mapping[str, str]) -> list[tuple[str, str]]:
     """From `image_topic` and the like. A CameraInfo topic left out is the one beside its image."""
     remappings = []
-    for role in ("image", "depth"):
+    for role in ("image", "depth", "right"):
         if topic := given.get(f"{role}_topic"):
-            info = info_role(role)
-            beside = info if topic == role else info_topics(topic)[-1]
-            remappings += [(role, topic), (info, given.get(f"{info}_topic") or beside)]
-    if topic := given.get("odom_topic"):
-        remappings.append(("odom", topic))
+            own, info = node_topic(role), info_role(role)
+            beside = node_topic(info) if topic == own else info_topics(topic)[-1]
+            remappings += [(own, topic), (node_topic(info), given.get(f"{info}_topic") or beside)]
+    for name in ("disparity", "odom"):
+        if topic := given.get(f"{name}_topic"):
+            remappings.append((name, topic))
     return remappings
 
 

@@ -28,6 +28,7 @@ PACKAGE = "depth_perception"
 _LOG = get_logger(PACKAGE)
 _OWN_ARGUMENTS = (
     *("image_topic", "camera_info_topic", "depth_topic", "depth_camera_info_topic"),
+    *("right_topic", "right_camera_info_topic", "disparity_topic"),
     *("odom_topic", "params_file", "namespace", "use_sim_time"),
 )
 
@@ -54,6 +55,10 @@ def node_arguments(kind: str, topics: Mapping[str, str], config: Any = NodeConfi
         )
     if kind == "mono":
         arguments.append(("odom_topic", "odom", "The robot's odometry, which corrects the depth."))
+    if "depth" in topics:
+        arguments.append(
+            ("disparity_topic", "", "A DisparityImage topic, in place of depth_topic.")
+        )
     arguments += [
         (
             "params_file",

@@ -19,6 +19,10 @@ def rgbd_node() -> None:
     _spin("rgbd")
 
 
+def stereo_node() -> None:
+    _spin("stereo")
+
+
 def realsense_node() -> None:
     _spin("realsense")
 
@@ -54,7 +58,7 @@ def _create(kind: str) -> "PipelineNode[Any, Any]":
     from depth_perception.ros.inputs.realsense import RealSenseInput
     from depth_perception.ros.nodes.depth import DepthNode
 
-    backend = default_backend(has_depth=kind != "mono")
+    backend = default_backend(has_depth=kind in ("rgbd", "realsense"), has_pair=kind == "stereo")
     if kind == "realsense":
         return DepthNode(RealSenseConfig, RealSenseInput, backend)
     return DepthNode(NodeConfig, CameraTopics, backend)

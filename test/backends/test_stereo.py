@@ -115,7 +115,7 @@ def turned(image, degrees=0.0, down=0.0):
         (RIGHT, LEFT, Cause.BAD_PAIR, "swapped"),
         (LEFT, LEFT, Cause.BAD_PAIR, "same picture"),
         (LEFT, turned(RIGHT, down=3), Cause.BAD_PAIR, "not rectified"),
-        (LEFT, turned(RIGHT, down=24), Cause.BAD_PAIR, "24 pixels apart"),
+        (LEFT, turned(RIGHT, down=24), Cause.BAD_PAIR, "not rectified"),
         (LEFT, turned(RIGHT, degrees=1), Cause.BAD_PAIR, "not rectified"),
         (LEFT, pair((blank(20), 0, EVERYWHERE))[1], Cause.BAD_IMAGE, "the right image is dark"),
         (

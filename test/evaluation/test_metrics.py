@@ -28,6 +28,7 @@ def test_the_standard_metrics():
             "delta1": 0.25,
             "delta2": 0.5,
             "delta3": 0.75,
+            "within_5_percent": 0.25,
             "abs_rel": (0.5 + 0.5 + 0.75) / 4,
             "sq_rel": (1 / 2 + 4 / 4 + 9 / 4) / 4,
             "rmse": math.sqrt(14 / 4),

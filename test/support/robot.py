@@ -82,7 +82,15 @@ class Robot(contextlib.ExitStack):
         header = header_message(stamp_ns, frame.frame_id)
         if info:
             self.send(info_topic, camera_info_message(header, frame.camera))
-        for name, image in ((topic, frame.rgb), ("depth", frame.depth)):
+        if info and frame.right is not None:
+            self.send(
+                "right/camera_info", camera_info_message(header, frame.camera, frame.baseline_m)
+            )
+        for name, image in (
+            (topic, frame.rgb),
+            ("depth", frame.depth),
+            ("right/image", frame.right),
+        ):
             if image is not None:
                 self.send(name, image_message(header, image))
         return stamp_ns

@@ -4,6 +4,12 @@ import cv2
 import numpy as np
 
 from depth_perception import Camera, Frame
+from depth_perception.io.messages.standard import (
+    DISPARITY_IMAGE,
+    Message,
+    camera_info_message,
+    image_message,
+)
 
 CAMERA = Camera(640, 480, 400.0, 400.0, 319.5, 239.5)
 BASELINE_M = 0.1
@@ -48,3 +54,37 @@ def pair(*panels, noise=2.0, seed=0):
 
 def frame_of(left, right, **fields):
     return Frame(CAMERA, left, right=right, **{"baseline_m": BASELINE_M, **fields})
+
+
+def turn(*degrees):
+    return cv2.Rodrigues(np.radians(degrees))[0]
+
+
+# Each lens has its own distortion and intrinsics, and is turned by its CameraInfo's R.
+LENSES = (
+    (Camera(640, 480, 470, 472, 325, 236, distortion=(-0.2, 0.05, 0, 0, 0)), turn(1.0, 1.5, -0.5)),
+    (Camera(640, 480, 466, 467, 311, 246, distortion=(-0.16, 0.03, 0, 0, 0)), turn(-1, -0.5, 1)),
+)
+
+
+def as_taken(image, lens, rotation):
+    """What that lens saw, if rectifying it to `CAMERA` gives `image`."""
+    pixels = np.mgrid[:480, :640][::-1].reshape(2, -1).T[:, None].astype(np.float32)
+    where = cv2.undistortPoints(
+        pixels, lens.matrix, np.array(lens.distortion), R=rotation, P=CAMERA.matrix
+    )
+    return cv2.remap(image, where.reshape(480, 640, 2), None, cv2.INTER_LINEAR)
+
+
+def raw_info(header, side):
+    lens, rotation = LENSES[side]
+    info = camera_info_message(header, lens)
+    projection = camera_info_message(header, CAMERA, side * BASELINE_M).fields["p"]
+    info.fields.update(r=rotation.ravel(), p=projection)
+    return info
+
+
+def disparity_message(header, disparity, **fields):
+    stated = {"f": CAMERA.fx, "t": BASELINE_M, "min_disparity": 0.0, "max_disparity": 63.0}
+    image = image_message(header, disparity.astype(np.float32))
+    return Message(DISPARITY_IMAGE, header=header, image=image, **(stated | fields))

@@ -17,6 +17,11 @@ _SWAPPED = Problem(
     Cause.BAD_PAIR,
     "the left and right images are swapped: exchange them. Left is the left lens as seen from behind",
 )
+_MISALIGNED = Problem(
+    Cause.BAD_PAIR,
+    "the two images' rows do not line up, so the pair is not rectified, or not taken at one moment: "
+    "calibrate and trigger the two cameras together, and say if they rectify themselves (rectified)",
+)
 
 
 def pair_problem(
@@ -25,7 +30,6 @@ def pair_problem(
     disparity: Floats,
     measured: Mask,
     offset: float,
-    decimation: int,
     is_suspect: bool,
 ) -> Problem | None:
     """The cause and the remedy, or None.
@@ -36,7 +40,6 @@ def pair_problem(
         disparity: (h, w) pixels of that size, without the frame's offset.
         measured: (h, w), where the disparity is sure.
         offset: That offset, in the same pixels.
-        decimation: The frame's pixels to each of those.
         is_suspect: Whether so little matched that a slower search for the cause is worth its time.
     """
     if is_suspect and (problem := _covered_lens(left, right)):
@@ -48,14 +51,14 @@ def pair_problem(
         across, down = _feature_shifts(left, right).T
         apart = (down > 0, down < 0, np.abs(down) > _FEATURE_TOLERANCE)
         if any(_mostly(each, _FEATURE_SHARE) for each in apart):
-            return _misaligned(decimation * float(np.median(np.abs(down))))
+            return _MISALIGNED
         total = across[np.abs(down) <= _FEATURE_TOLERANCE] + offset
         if _mostly(total[np.abs(total) >= 1] < 0, _SWAPPED_SHARE):
             return _SWAPPED
     if offset > 0 and _is_inside_out(disparity, measured):
         return _SWAPPED
     rows_apart = _rows_apart(*_row_errors(left, right, disparity, measured), left.shape[1])
-    return _misaligned(decimation * rows_apart) if rows_apart > _ROW_TOLERANCE else None
+    return _MISALIGNED if rows_apart > _ROW_TOLERANCE else None
 
 
 def _covered_lens(left: Bytes, right: Bytes) -> Problem | None:
@@ -68,15 +71,6 @@ def _covered_lens(left: Bytes, right: Bytes) -> Problem | None:
         Cause.BAD_IMAGE,
         f"the {side} image is dark or blank, and the other is not: uncover that lens, or give both "
         "cameras one exposure",
-    )
-
-
-def _misaligned(rows_apart: float) -> Problem:
-    return Problem(
-        Cause.BAD_PAIR,
-        f"the two images' rows are about {rows_apart:.0f} pixels apart, so the pair is "
-        "not rectified, or not taken at one moment: calibrate the two cameras together, and "
-        "trigger them together",
     )
 
 

@@ -78,9 +78,7 @@ class Stereo(Stage):
 
         share = int(np.count_nonzero(measured)) / measured.size
         is_suspect = share < _SUSPECT_SHARE
-        if problem := pair_problem(
-            left, right, disparity, measured, offset, decimation, is_suspect
-        ):
+        if problem := pair_problem(left, right, disparity, measured, offset, is_suspect):
             return before.refused(problem)
         if share < _LEAST_SHARE:
             return before.refused(_nothing_matches(focal_baseline / (count - _MARGIN - 2)))

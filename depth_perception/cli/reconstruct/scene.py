@@ -53,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     config, out = read_flags(arguments, _Config), arguments.out
+    from depth_perception.backends.registry import default_backend
     from depth_perception.io.recordings import open_recording
     from depth_perception.io.writers.folder import FolderWriter
     from depth_perception.io.writers.inputs import files_of
@@ -69,7 +70,10 @@ def run(arguments: argparse.Namespace) -> None:
         pairs = FolderWriter(arguments.pairs) if arguments.pairs else None
         limit_opencv_threads(recording, config.threads)
         # Fusing fills a sensor's holes with what other frames measured, which beats a guess.
-        name = config.backend or ("passthrough" if recording.has_depth else "mono")
+        uses_depth = recording.has_depth and not recording.prefers_pair
+        name = config.backend or (
+            "passthrough" if uses_depth else default_backend(False, recording.has_pair)
+        )
         scene = RecordedScene(
             recording, config, dataclasses.replace(config, backend=name), dict(arguments.set)
         )

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from depth_perception.camera import Camera
+from depth_perception.camera.calibration import RawIntrinsics
 from depth_perception.camera.intrinsics import HOW_TO_CALIBRATE
 from depth_perception.camera.rectification import rectifier
+from depth_perception.camera.stereo import check_equal_sizes
 from depth_perception.camera.view import resize_nearest
 from depth_perception.config import CameraConfig
 from depth_perception.errors import CalibrationError, ConfigError, InputError, TransformError
@@ -23,8 +25,10 @@ from depth_perception.io.messages.codec import (
     message_to_mask,
     message_to_rgb,
 )
-from depth_perception.io.messages.standard import info_field, info_to_camera, stamp_ns
-from depth_perception.utils.arrays import Floats
+from depth_perception.io.messages.disparity import is_disparity
+from depth_perception.io.messages.standard import info_field, info_to_camera, info_to_raw, stamp_ns
+from depth_perception.io.rig_choice import RigChoice
+from depth_perception.utils.arrays import Floats, Mask
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,9 @@ class Topics:
     depth: str = ""
     depth_camera_info: str = ""
     distrust: str = ""
+    right: str = ""
+    right_camera_info: str = ""
+    disparity: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,8 @@ class Capture:
     distrust: Any = None
     other_image: Any = None
     """A recent colour image. It gives the colour camera to a moment that has no image of its own."""
+    right: Any = None
+    right_camera_info: Any = None
 
 
 class FrameAssembler:
@@ -54,6 +63,7 @@ class FrameAssembler:
         self._config, self._topics, self._lookup = config, topics, lookup
         self._choose_camera = CameraChoice(config, topics.image)
         self._choose_depth_camera = CameraChoice(config, topics.depth)
+        self._choose_rig = RigChoice(config, topics.image, topics.right)
         try:
             given = config.depth_to_color.replace(",", " ").strip("[] ").split()
             self._colour_from_depth = pose_matrix(given) if given else None
@@ -64,6 +74,8 @@ class FrameAssembler:
         """Depth is brought into the colour camera, also at moments that have no colour image."""
         if capture.image is None:
             frame = self._depth_frame(capture)
+        elif capture.right is not None:
+            frame = self._pair_frame(capture)
         else:
             frame = self._add_distrust(self._colour_frame(capture), capture)
             if capture.depth is not None:
@@ -74,11 +86,16 @@ class FrameAssembler:
 
     def add_depth(self, frame: Frame, capture: Capture) -> Frame:
         """`frame` with the capture's depth in its camera; rectified, if that took registration."""
-        depth = message_to_depth(capture.depth, self._topics.depth, self._config.depth_scale)
+        depth = self._decode_depth(capture)
         height, width = depth.shape
         depth_frame_id = frame_id_of(capture.depth)
         same_place = self._colour_from_depth is None and depth_frame_id == frame.frame_id
-        if same_place and self._is_aligned(capture, frame.camera, width, height):
+        is_own_disparity = same_place and is_disparity(capture.depth)
+        if is_own_disparity and frame.right is None:
+            frame = self._rectified_as_left(frame, capture)
+        if is_own_disparity or (
+            same_place and self._is_aligned(capture, frame.camera, width, height)
+        ):
             if not frame.camera.has_aspect_of(width, height):
                 raise self._unaligned(f"it is {width}x{height}, of another aspect ratio")
             return dataclasses.replace(frame, depth=resize_nearest(depth, frame.camera))
@@ -96,6 +113,55 @@ class FrameAssembler:
                 raise self._unaligned(str(error)) from error
         return with_registered_depth(frame, depth, own, pose)
 
+    def _pair_frame(self, capture: Capture) -> Frame:
+        topics = self._topics
+        left = message_to_rgb(capture.image, topics.image)
+        right = message_to_rgb(capture.right, topics.right)
+        check_equal_sizes(left.shape, right.shape)
+        size = left.shape[1], left.shape[0]
+
+        def own() -> tuple[RawIntrinsics, RawIntrinsics]:
+            return (
+                _raw(capture.camera_info, topics.camera_info, "camera_info", *size),
+                _raw(
+                    capture.right_camera_info, topics.right_camera_info, "right_camera_info", *size
+                ),
+            )
+
+        rig = self._choose_rig(size, own, f"{topics.camera_info} and {topics.right_camera_info}")
+        header: dict[str, Any] = {
+            "stamp_ns": stamp_ns(capture.image),
+            "frame_id": frame_id_of(capture.image),
+        }
+        mask = self._distrust(capture, rig.left.source)
+        frame = Frame.from_pair(rig, left, right, distrust=mask, **header)
+        if capture.depth is None:
+            return frame
+        if not rig.left.changes_images or is_disparity(capture.depth):
+            return self.add_depth(frame, capture)
+        taken = self.add_depth(Frame(rig.left.source, left, **header), capture)
+        assert taken.depth is not None
+        turn = rig.left.rectified_from_source
+        return with_registered_depth(frame, taken.depth, taken.camera, turn)
+
+    def _rectified_as_left(self, frame: Frame, capture: Capture) -> Frame:
+        """Disparity lies on the left image as R and P rectify it."""
+        size = frame.camera.width, frame.camera.height
+        view = self._choose_rig.left_view(
+            size, lambda: _raw(capture.camera_info, self._topics.camera_info, "camera_info", *size)
+        )
+        return dataclasses.replace(
+            frame,
+            camera=view.camera,
+            rgb=None if frame.rgb is None else view(frame.rgb),
+            distrust=None if frame.distrust is None else view(frame.distrust),
+        )
+
+    def _decode_depth(self, capture: Capture) -> Floats:
+        topics = self._topics
+        topic = (is_disparity(capture.depth) and topics.disparity) or topics.depth
+        return message_to_depth(capture.depth, topic, self._config.depth_scale)
+
     def _is_aligned(self, capture: Capture, colour: Camera, width: int, height: int) -> bool:
         """Whether depth in the colour camera's frame lies on its pixels too.
 
@@ -109,14 +175,18 @@ class FrameAssembler:
         return _same_view(self._depth_camera(capture, width, height), colour)
 
     def _add_distrust(self, frame: Frame, capture: Capture) -> Frame:
+        mask = self._distrust(capture, frame.camera)
+        return frame if mask is None else dataclasses.replace(frame, distrust=mask)
+
+    def _distrust(self, capture: Capture, camera: Camera) -> Mask | None:
         if capture.distrust is None:
-            return frame
+            return None
         mask = message_to_mask(capture.distrust, self._topics.distrust)
-        if not frame.camera.has_aspect_of(*mask.shape[::-1]):
+        if not camera.has_aspect_of(*mask.shape[::-1]):
             raise InputError(
                 f"{self._topics.distrust}: the mask has not the colour image's aspect ratio"
             )
-        return dataclasses.replace(frame, distrust=resize_nearest(mask, frame.camera))
+        return resize_nearest(mask, camera)
 
     def _colour_frame(self, capture: Capture) -> Frame:
         rgb = message_to_rgb(capture.image, self._topics.image)
@@ -148,7 +218,7 @@ class FrameAssembler:
         return self._own_depth_frame(capture)
 
     def _own_depth_frame(self, capture: Capture) -> Frame:
-        depth = message_to_depth(capture.depth, self._topics.depth, self._config.depth_scale)
+        depth = self._decode_depth(capture)
         height, width = depth.shape
         frame_id, info = frame_id_of(capture.depth), capture.camera_info
         colour = capture.other_image or info
@@ -158,7 +228,7 @@ class FrameAssembler:
             raise self._unaligned(f"no CameraInfo has come on {self._topics.depth_camera_info}")
         else:
             topic = self._topics.depth_camera_info if info is None else self._topics.camera_info
-            rectified = self._choose_camera.rectified
+            rectified = self._choose_camera.rectified or is_disparity(capture.depth)
             camera = self._choose_depth_camera(
                 width, height, lambda: _camera(info, topic, width, height, rectified)
             )
@@ -168,7 +238,8 @@ class FrameAssembler:
         return self._add_distrust(frame, capture) if is_aligned else frame
 
     def _depth_camera(self, capture: Capture, width: int, height: int) -> Camera:
-        topic, rectified = self._topics.depth_camera_info, self._choose_depth_camera.rectified
+        topic = self._topics.depth_camera_info
+        rectified = self._choose_depth_camera.rectified or is_disparity(capture.depth)
         return _camera(capture.depth_camera_info, topic, width, height, rectified)
 
     def _unaligned(self, reason: str) -> CalibrationError:
@@ -196,11 +267,17 @@ def frame_id_of(message: Any) -> str:
 
 
 def _camera(info: Any, topic: str, width: int, height: int, rectified: bool) -> Camera:
+    return info_to_camera(_required(info, topic, "camera_info"), topic, width, height, rectified)
+
+
+def _raw(info: Any, topic: str, role: str, width: int, height: int) -> RawIntrinsics:
+    return info_to_raw(_required(info, topic, role), width, height)
+
+
+def _required(info: Any, topic: str, role: str) -> Any:
     if info is None:
-        raise CalibrationError(
-            f"no CameraInfo on {topic}: set camera_info_topic, or {HOW_TO_CALIBRATE}"
-        )
-    return info_to_camera(info, topic, width, height, rectified)
+        raise CalibrationError(f"no CameraInfo on {topic}: set {role}_topic, or {HOW_TO_CALIBRATE}")
+    return info
 
 
 def _same_lens(depth_info: Any, colour_info: Any) -> bool:

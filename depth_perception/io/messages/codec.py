@@ -9,6 +9,7 @@ import numpy as np
 
 from depth_perception.errors import InputError
 from depth_perception.geometry.units import counts_to_metres, floats_to_metres
+from depth_perception.io.messages.disparity import disparity_to_depth, is_disparity
 from depth_perception.io.messages.rvl import decode_rvl
 from depth_perception.io.messages.zstd_transport import is_zstd, unpack_zstd, zstd_encoding
 from depth_perception.io.topic_names import other_quantity
@@ -125,6 +126,8 @@ def message_to_depth(message: Any, topic: str, metres_per_count: float = 0.0) ->
 
     Unless `metres_per_count` is given, counts are millimetres and floats are metres.
     """
+    if is_disparity(message):
+        return disparity_to_depth(message, _disparities(message.image, topic), topic)
     if (quantity := other_quantity(topic)) in ("confidence", "disparity"):
         raise InputError(f"{topic} is {quantity}, not depth: use the camera's depth topic")
     message = _without_transport(message, topic)
@@ -145,6 +148,12 @@ def message_to_mask(message: Any, topic: str) -> Mask:
     red, green, blue = cv2.split(message_to_rgb(message, topic))
     mask: Mask = (red | green | blue) > 0
     return mask
+
+
+def _disparities(image: Any, topic: str) -> Floats:
+    if encoding_of(image) != "32fc1":
+        raise InputError(f"{topic}: its image is {image.encoding}, and a DisparityImage's is 32FC1")
+    return _view(image, _DEPTH["32fc1"], topic)
 
 
 def _is_compressed(message: Any) -> bool:

@@ -14,6 +14,7 @@ from depth_perception.utils.arrays import Array, Floats
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+DISPARITY_IMAGE = "stereo_msgs/msg/DisparityImage"
 POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
 
 _ENCODINGS = {
@@ -94,7 +95,8 @@ def cloud_message(header: Message, points: Array) -> Message:
     )
 
 
-def camera_info_message(header: Message, camera: Camera) -> Message:
+def camera_info_message(header: Message, camera: Camera, baseline_m: float = 0.0) -> Message:
+    """`baseline_m` is for the right camera of a rectified pair."""
     return Message(
         CAMERA_INFO,
         header=header,
@@ -104,7 +106,7 @@ def camera_info_message(header: Message, camera: Camera) -> Message:
         d=np.array(camera.distortion or (0.0,) * 5),
         k=camera.matrix.ravel(),
         r=np.eye(3).ravel(),
-        p=np.c_[camera.matrix, np.zeros(3)].ravel(),
+        p=np.c_[camera.matrix, [0.0 - camera.fx * baseline_m, 0, 0]].ravel(),
     )
 
 
@@ -113,15 +115,20 @@ def info_field(info: Any, name: str) -> Any:
     return getattr(info, name if hasattr(info, name) else name.upper())
 
 
-def info_to_camera(info: Any, topic: str, width: int, height: int, rectified: bool) -> Camera:
-    """The camera of a `width` x `height` image, given the CameraInfo that goes with it."""
+def info_to_raw(info: Any, width: int, height: int) -> RawIntrinsics:
+    """A CameraInfo's numbers. The image's size stands in if it states none."""
     k, d, r, p = (list(info_field(info, name)) for name in "kdrp")
     size = (info.width, info.height) if info.width and info.height else (width, height)
     roi = info.roi
     region = Region(
         roi.x_offset, roi.y_offset, roi.width, roi.height, info.binning_x, info.binning_y
     )
-    raw = RawIntrinsics(size[0], size[1], k, info.distortion_model, d, r, p, region)
+    return RawIntrinsics(size[0], size[1], k, info.distortion_model, d, r, p, region)
+
+
+def info_to_camera(info: Any, topic: str, width: int, height: int, rectified: bool) -> Camera:
+    """The camera of a `width` x `height` image, given the CameraInfo that goes with it."""
+    raw = info_to_raw(info, width, height)
     try:
         return Camera.from_raw(raw, rectified, (width, height)).fitted_to(width, height)
     except CalibrationError as error:

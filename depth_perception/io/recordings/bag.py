@@ -48,11 +48,17 @@ class Bag(Recording):
         self._trees: dict[bool, TransformTree] = {}
         self._reading_tf = threading.Lock()
         self.has_depth = self._topics.has_depth
+        self.has_pair, self.prefers_pair = self._topics.has_pair, bool(config.right_topic)
         self.notes += self._topics.notes
 
     def entries(self, with_depth: bool, depth_leads: bool = False) -> Iterator[Entry]:
         topics = self._topics.choose(with_depth)
-        depth_leads = depth_leads or not topics.image
+        return self._entries(topics, depth_leads or not topics.image)
+
+    def pair_entries(self, with_depth: bool) -> Iterator[Entry]:
+        return self._entries(self._topics.choose_pair(with_depth), depth_leads=False)
+
+    def _entries(self, topics: Topics, depth_leads: bool) -> Iterator[Entry]:
         self.length = self._storage.counts[topics.depth if depth_leads else topics.image]
         if self.length > 1 and self._storage.duration_ns > 1:
             self.rate = (self.length - 1) / self._storage.duration_ns * 1e9
@@ -65,6 +71,8 @@ class Bag(Recording):
             return Sample(assembler(capture))
 
         captures = self._captures(topics, depth_leads, round(config.max_stamp_gap * 1e9))
+        if topics.right:
+            captures = self._with_right_images(captures, topics, round(config.max_pair_gap * 1e9))
         return (
             Entry(f"{index:06d}", functools.partial(load, each))
             for index, each in enumerate(captures)
@@ -153,6 +161,44 @@ class Bag(Recording):
         yield from captures(sync.flush())
         if companion and not paired:
             self.note(f"{self.path}: {sync.why_unpaired(lead, companion)}")
+
+    def _with_right_images(
+        self, captures: Iterator[Capture | InputError], topics: Topics, max_gap_ns: int
+    ) -> Iterator[Capture | InputError]:
+        sync: ApproximateTimeSync[Any] = ApproximateTimeSync(max_gap_ns)
+        rights = self._with_infos(topics.right, topics.right_camera_info)
+
+        def joined(pairs: list[tuple[Any, Any]]) -> Iterator[Capture | InputError]:
+            for left, right in pairs:
+                if right is None:
+                    yield InputError(sync.why_unpaired(topics.image, topics.right, "max_pair_gap"))
+                else:
+                    yield dataclasses.replace(left, right=right[0], right_camera_info=right[1])
+
+        read_ns = -1
+        for capture in captures:
+            if isinstance(capture, InputError):
+                yield capture
+                continue
+            left_ns = stamp_ns(capture.image)
+            # One right image for each left one keeps them in step where the stamps stand still.
+            while read_ns <= left_ns and (right := next(rights, None)):
+                read_ns = stamp_ns(right[0])
+                yield from joined(sync.add_companion(read_ns, right))
+                if read_ns == left_ns:
+                    break
+            yield from joined(sync.add_lead(left_ns, capture))
+        yield from joined(sync.flush())
+
+    def _with_infos(self, topic: str, info_topic: str) -> Iterator[tuple[Any, Any]]:
+        info = self._storage.first(info_topic)
+        for record in self._storage.records([topic, info_topic]):
+            with contextlib.suppress(InputError):
+                message = self._decode(record)
+                if record.topic == topic:
+                    yield message, info
+                else:
+                    info = message
 
     def _tree(self, with_moving: bool) -> TransformTree:
         with self._reading_tf:

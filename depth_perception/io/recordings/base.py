@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from depth_perception.config import SourceConfig
-from depth_perception.errors import TransformError
+from depth_perception.errors import InputError, TransformError
 from depth_perception.frame import Frame
 from depth_perception.io.recordings.motion import Motion
 from depth_perception.utils.arrays import Floats, Mask
@@ -42,6 +42,10 @@ class Entry:
 
 class Recording(abc.ABC):
     has_depth = False
+    has_pair = False
+    """Whether it is a stereo camera's."""
+    prefers_pair = False
+    """Whether the pair is its input even if it has depth too, which is then only a reference."""
     has_poses = False
     """Whether frames come with their own."""
     is_sequence = True
@@ -62,6 +66,13 @@ class Recording(abc.ABC):
     @abc.abstractmethod
     def entries(self, with_depth: bool, depth_leads: bool = False) -> Iterator[Entry]:
         """Frames in order. With `depth_leads`, one for each depth image and not each colour image."""
+
+    def pair_entries(self, with_depth: bool) -> Iterator[Entry]:
+        """Frames in order, each a rectified stereo pair."""
+        raise InputError(
+            f"{self.path} has no right images: stereo needs a bag with a left and a right topic, "
+            "or a folder with right/; for one camera use mono"
+        )
 
     def transform(self, target: str, source: str, stamp_ns: int) -> Floats:
         """The (4, 4) target_from_source at a moment."""

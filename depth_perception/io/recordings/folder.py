@@ -1,5 +1,6 @@
 """A folder of pictures, or a single photograph."""
 
+import dataclasses
 import functools
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +9,8 @@ import numpy as np
 
 from depth_perception.camera import Camera
 from depth_perception.camera.intrinsics import HOW_TO_CALIBRATE
+from depth_perception.camera.stereo import check_equal_sizes
+from depth_perception.camera.stereo_calibration import RawPair
 from depth_perception.camera.view import resize_nearest
 from depth_perception.config import SourceConfig
 from depth_perception.errors import CalibrationError, ConfigError, InputError
@@ -16,6 +19,7 @@ from depth_perception.geometry.poses import is_rigid
 from depth_perception.geometry.units import counts_to_metres, floats_to_metres, unit_problem
 from depth_perception.io.camera_choice import CameraChoice
 from depth_perception.io.exif import exif_camera, pixel_aspect, quarter_turns
+from depth_perception.io.messages.assembly import with_registered_depth
 from depth_perception.io.messages.standard import header_message, transform_message
 from depth_perception.io.recordings.base import Entry, Recording, Sample
 from depth_perception.io.recordings.layouts import (
@@ -27,6 +31,7 @@ from depth_perception.io.recordings.layouts import (
 )
 from depth_perception.io.recordings.motion import Motion
 from depth_perception.io.recordings.tables import read_rows
+from depth_perception.io.rig_choice import RigChoice
 from depth_perception.utils.arrays import Array, Floats
 from depth_perception.utils.images import (
     HEIF_REMEDY,
@@ -46,6 +51,7 @@ class Folder(Recording):
         """`usual_split` applies where the config names none and the folder has such a list."""
         super().__init__(path, config)
         self._choose_camera = CameraChoice(config)
+        self._choose_rig = RigChoice(config)
         self.items = find_items(path)
         names = {item.colour.stem for item in self.items}
         if unread := [file for file in heif_pictures(path) if file.stem not in names]:
@@ -66,6 +72,7 @@ class Folder(Recording):
         for other in [] if self.has_depth else sorted(path.glob("*[Dd]epth*")):
             if pictures_in(other):
                 self.note(f"{other} is left out: if it is aligned to the pictures, name it depth")
+        self.has_pair = self.prefers_pair = bool(pictures_in(path / "right"))
         self.has_exact_depth = all(item.has_exact_depth for item in self.items)
         self.has_poses = any(item.pose is not None for item in self.items)
         if not self.has_poses and (path / "groundtruth.txt").is_file():
@@ -82,6 +89,14 @@ class Folder(Recording):
         if missing := len(self.items) - len(items):
             self.note(f"{self.path}: {missing} pictures have no depth image, and are left out")
         return (Entry(item.name, functools.partial(self.load, item, with_depth)) for item in items)
+
+    def pair_entries(self, with_depth: bool) -> Iterator[Entry]:
+        if not self.has_pair:
+            return super().pair_entries(with_depth)
+        if with_depth and self._unmatched_depth:
+            raise InputError(self._unmatched_depth)
+        load = functools.partial(self._load_pair, with_depth=with_depth)
+        return (Entry(item.name, functools.partial(load, item)) for item in self.items)
 
     def frame_names(self) -> list[str]:
         return [item.name for item in self.items]
@@ -135,6 +150,45 @@ class Folder(Recording):
             reference,
             mask,
         )
+
+    def _load_pair(self, item: Item, with_depth: bool) -> Sample:
+        """Depth, the reference and the mask lie on the left image as it is stored."""
+        if item.right is None:
+            raise InputError(f"{item.colour} has no picture of its name or number in right/")
+        left, right = (
+            decode_rgb(read_bytes(each), str(each)) for each in (item.colour, item.right)
+        )
+        check_equal_sizes(left.shape, right.shape)
+
+        def own() -> RawPair:
+            if item.rig is None:
+                raise CalibrationError(
+                    f"{self.path} has no camera.json: give calibration and right_calibration, or "
+                    "for a rectified pair hfov_deg and baseline_m"
+                )
+            return item.rig()
+
+        size = left.shape[1], left.shape[0]
+        rig = self._choose_rig(size, own, str(self.path / "camera.json"), item.name)
+        frame_id = self.config.optical_frame or Frame.frame_id
+        frame = Frame.from_pair(
+            rig, left, right, stamp_ns=item.stamp_ns, pose=item.pose, frame_id=frame_id
+        )
+        if not with_depth:
+            return Sample(frame)
+        view = rig.left
+
+        def read(path: Path | None) -> Floats | None:
+            depth = self._read_depth(path, item, view.source)
+            if depth is None or not view.changes_images:
+                return depth
+            return with_registered_depth(
+                frame, depth, view.source, view.rectified_from_source
+            ).depth
+
+        mask = view(_fitted(read_mask(item.mask), item.mask, view.source)) if item.mask else None
+        frame = dataclasses.replace(frame, depth=read(item.depth), allow_far_depth=True)
+        return Sample(frame, read(item.reference), mask)
 
     def _read_depth(self, path: Path | None, item: Item, camera: Camera) -> Floats | None:
         if path is None:

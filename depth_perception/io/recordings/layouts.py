@@ -4,12 +4,13 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from depth_perception.camera import Camera
 from depth_perception.camera.calibration import Calibration
 from depth_perception.camera.known import TUM
+from depth_perception.camera.stereo_calibration import RawPair, read_pair
 from depth_perception.errors import CalibrationError, InputError
 from depth_perception.io.recordings.base import natural_order
 from depth_perception.io.recordings.matching import Value, match_by_name, nearest_in_time
@@ -23,7 +24,7 @@ from depth_perception.io.recordings.tables import (
 from depth_perception.utils.arrays import Floats
 from depth_perception.utils.images import HEIF_SUFFIXES, PICTURE_SUFFIXES
 
-COLOUR_FOLDERS = ("rgb", "color", "colour", "images", "image")
+COLOUR_FOLDERS = ("rgb", "color", "colour", "images", "image", "left")
 _DEPTH_FOLDERS = ("depth", "depths")
 _METRES_PER_UNIT = {
     **dict.fromkeys(("mm", "millimetres", "millimeters"), 0.001),
@@ -48,6 +49,9 @@ class Item:
     pose: Floats | None = None
     has_exact_depth: bool = False
     """Whether the depth is rendered, and not a sensor's."""
+    right: Path | None = None
+    rig: Callable[[], RawPair] | None = None
+    """The calibrations of a stereo pair's two cameras."""
 
 
 def find_items(path: Path) -> list[Item]:
@@ -99,10 +103,12 @@ def _standard_items(root: Path) -> list[Item]:
     stamps = _listed_for(pictures, root / "timestamps.txt", read_stamps)
     poses = _listed_for(pictures, root / "poses.txt", read_poses)
     calibration = Calibration(root / "camera.json") if (root / "camera.json").exists() else None
+    rights = match_by_name(pictures, pictures_in(root / "right"))
     items = []
     for name, picture in pictures.items():
-        camera, unit, is_exact = None, None, False
+        camera, rig, unit, is_exact = None, None, None, False
         if calibration is not None:
+            rig = functools.partial(read_pair, calibration, None, name)
             camera = functools.partial(_calibrated_camera, calibration, name)
             stated = {
                 **calibration.document,
@@ -113,7 +119,8 @@ def _standard_items(root: Path) -> list[Item]:
         # Beside raw/, the sensor's own output, depth/ is the reference.
         sensed, reference = (raw.get(name), depth.get(name)) if raw else (depth.get(name), None)
         extras = (mask.get(name), labels.get(name), stamps.get(name), poses.get(name))
-        items.append(Item(name, picture, camera, sensed, unit, reference, *extras, is_exact))
+        item = Item(name, picture, camera, sensed, unit, reference, *extras, is_exact)
+        items.append(replace(item, right=rights.get(name), rig=rig))
     return items
 
 

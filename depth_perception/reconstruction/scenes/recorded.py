@@ -28,8 +28,7 @@ class RecordedScene:
 
     def fuse(self, pipeline: PipelineConfig) -> None:
         source: PoseSource | None = None
-        uses_depth = self.batch.backend.uses_depth
-        entries = self._recording.entries(with_depth=uses_depth, depth_leads=uses_depth)
+        entries = self.batch.entries()
 
         def locate(name: str, frame: Frame) -> Frame:
             nonlocal source

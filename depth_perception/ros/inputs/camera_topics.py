@@ -11,9 +11,15 @@ from rclpy.node import Node
 from depth_perception.config import NodeConfig
 from depth_perception.frame import Frame
 from depth_perception.io.messages.assembly import Capture, FrameAssembler, Topics
-from depth_perception.io.messages.standard import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, stamp_ns
+from depth_perception.io.messages.standard import (
+    CAMERA_INFO,
+    COMPRESSED_IMAGE,
+    DISPARITY_IMAGE,
+    IMAGE,
+    stamp_ns,
+)
 from depth_perception.io.time_sync import ApproximateTimeSync
-from depth_perception.io.topic_names import base_topic
+from depth_perception.io.topic_names import base_topic, node_topic
 from depth_perception.ros.dds import LARGE_MESSAGES, PROFILE_VARIABLE
 from depth_perception.ros.diagnostics import Diagnostics
 from depth_perception.ros.inputs.camera_infos import CameraInfos
@@ -22,7 +28,8 @@ from depth_perception.ros.transforms import Transforms
 
 _PATIENCE_NS = 150_000_000
 _LOSS_SHOWN_FOR_S = 5.0
-_TRANSPORT_SUFFIXES = {"image": "/compressed", "depth": "/compressedDepth"}
+_TRANSPORT_SUFFIXES = {"image": "/compressed", "depth": "/compressedDepth", "right": "/compressed"}
+_INFO_ROLES = ("camera_info", "depth_camera_info", "right_camera_info")
 
 
 class CameraTopics:
@@ -44,34 +51,38 @@ class CameraTopics:
         self._subscriptions: dict[str, AdaptiveSubscription] = {}
         self._wiring: object = None
         self._latest = Capture()
-        self._infos = {"camera_info": CameraInfos(), "depth_camera_info": CameraInfos()}
+        self._infos = {role: CameraInfos() for role in _INFO_ROLES}
         self._heard: dict[str, float] = {}
         self._lost, self._lost_at = 0, -_LOSS_SHOWN_FOR_S
 
-    def open(self, config: NodeConfig, with_depth: bool) -> None:
+    def open(self, config: NodeConfig, with_depth: bool, with_pair: bool = False) -> None:
         """Start, or take up new settings. If they are refused, the old ones stay."""
         roles = [
             "image",
             "camera_info",
-            *(["depth", "depth_camera_info", "distrust"] if with_depth else []),
+            *(["depth", "depth_camera_info", "disparity"] if with_depth else []),
+            *(["right", "right_camera_info"] if with_pair else []),
+            *(["distrust"] if with_depth or with_pair else []),
         ]
         names = {role: self._topic(role, config) for role in roles}
         self._assembler = FrameAssembler(config, Topics(**names), self._transforms.lookup)
-        self._config, self._with_depth = config, with_depth
+        self._config, self._with_depth, self._with_pair = config, with_depth, with_pair
+        max_gap = config.max_pair_gap if with_pair else config.max_stamp_gap
         self._sync: ApproximateTimeSync[Any] = ApproximateTimeSync(
-            round(config.max_stamp_gap * 1e9), _PATIENCE_NS, hurry=True
+            round(max_gap * 1e9), _PATIENCE_NS, hurry=True
         )
         if names != self._wiring:
             self.close()
             self._wiring, self._first_image_at = names, 0.0
             self._heard = {role: time.monotonic() for role in names if role in _TRANSPORT_SUFFIXES}
-            self._paired_at = time.monotonic()
+            self._paired_at, self._depth_role = time.monotonic(), ""
             for role, name in names.items():
                 picture = IMAGE if base_topic(name) == name else COMPRESSED_IMAGE
                 msgtype = CAMERA_INFO if role.endswith("info") else picture
+                msgtype = DISPARITY_IMAGE if role == "disparity" else msgtype
                 receive = functools.partial(self._receive, role)
                 self._subscriptions[role] = AdaptiveSubscription(
-                    self._node, msgtype, name, receive, role not in self._heard
+                    self._node, msgtype, name, receive, role in (*_INFO_ROLES, "distrust")
                 )
 
     def close(self) -> None:
@@ -88,29 +99,30 @@ class CameraTopics:
             subscription.follow_publishers()
         silent = [role for role, heard in self._heard.items() if now - heard > timeout]
         for role in self._heard:
-            subscription, text = self._subscriptions[role], None
+            source = (role == "depth" and self._depth_role) or role
+            subscription, text = self._subscriptions[source], None
             if role in silent:
                 text = f"no message on {subscription.topic} for {now - self._heard[role]:.0f} s: "
-                text += f"{subscription.why_silent()}; launch with {role}_topic:=, or remap {role}"
+                text += f"{subscription.why_silent()}; launch with {source}_topic:=, "
+                text += f"or remap {node_topic(source)}"
             # Measured depth flows on without colour.
             (
                 self._diagnostics.warn
                 if role == "image" and self._with_depth
                 else self._diagnostics.error
             )(role, text)
-        unpaired = self._with_depth and not silent and now - self._paired_at > timeout
-        names = [
-            subscription.topic
-            for role, subscription in self._subscriptions.items()
-            if role in self._heard
-        ]
-        self._diagnostics.error(
-            "pairing", self._sync.why_unpaired(*names[::-1]) if unpaired else None
-        )
+        unpaired = len(self._heard) > 1 and not silent and now - self._paired_at > timeout
+        self._diagnostics.error("pairing", self._why_unpaired() if unpaired else None)
         self._report_losses(now)
 
+    def _why_unpaired(self) -> str:
+        topics = {role: subscription.topic for role, subscription in self._subscriptions.items()}
+        if self._with_pair:
+            return self._sync.why_unpaired(topics["image"], topics["right"], "max_pair_gap")
+        return self._sync.why_unpaired(topics[self._depth_role or "depth"], topics["image"])
+
     def _topic(self, role: str, config: NodeConfig) -> str:
-        name: str = self._node.resolve_topic_name(role)
+        name: str = self._node.resolve_topic_name(node_topic(role))
         is_compressed = config.image_transport == "compressed" and base_topic(name) == name
         return name + _TRANSPORT_SUFFIXES.get(role, "") if is_compressed else name
 
@@ -121,6 +133,11 @@ class CameraTopics:
         if role == "distrust":
             self._latest = dataclasses.replace(self._latest, distrust=message)
             return
+        if role in ("depth", "disparity"):
+            # Of a camera that sends both, the depth is taken.
+            if role == "disparity" and self._depth_role == "depth":
+                return
+            self._depth_role, role = role, "depth"
         self._heard[role] = now = time.monotonic()
         self._first_image_at = self._first_image_at or now
         if role == "image":
@@ -129,21 +146,37 @@ class CameraTopics:
         if self._with_depth:
             add = self._sync.add_lead if role == "depth" else self._sync.add_companion
             pairs = add(stamp_ns(message), message)
+        elif self._with_pair:
+            add = self._sync.add_lead if role == "image" else self._sync.add_companion
+            pairs = [(right, left) for left, right in add(stamp_ns(message), message) if right]
         # CameraInfo follows its image, or is discovered later: that is no fault yet.
-        has_intrinsics = (
-            self._infos["camera_info"] or self._config.calibration or self._config.hfov_deg
+        has_infos = self._infos["camera_info"] and (
+            self._infos["right_camera_info"] or not self._with_pair
         )
+        has_intrinsics = has_infos or self._config.calibration or self._config.hfov_deg
         if not has_intrinsics and now - self._first_image_at < self._config.input_timeout / 2:
             return
-        for depth, image in pairs:
+        assemble = self._assemble_pair if self._with_pair else self._assemble
+        for other, image in pairs:
             if image is not None:
                 self._paired_at = now
-            self._deliver(functools.partial(self._assemble, self._latest, image, depth))
+            self._deliver(functools.partial(assemble, self._latest, image, other))
 
     def _assemble(self, latest: Capture, image: Any, depth: Any) -> Frame:
         infos = (self._infos["camera_info"].of(image), self._infos["depth_camera_info"].of(depth))
         return self._assembler(
             Capture(image, infos[0], depth, infos[1], latest.distrust, latest.other_image)
+        )
+
+    def _assemble_pair(self, latest: Capture, left: Any, right: Any) -> Frame:
+        return self._assembler(
+            Capture(
+                left,
+                self._infos["camera_info"].of(left),
+                distrust=latest.distrust,
+                right=right,
+                right_camera_info=self._infos["right_camera_info"].of(right),
+            )
         )
 
     def _report_losses(self, now: float) -> None:

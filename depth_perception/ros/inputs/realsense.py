@@ -7,7 +7,7 @@ from collections.abc import Callable
 from rclpy.node import Node
 
 from depth_perception.config import RealSenseConfig
-from depth_perception.errors import InputError
+from depth_perception.errors import ConfigError, InputError
 from depth_perception.frame import Frame
 from depth_perception.io import realsense
 from depth_perception.ros.diagnostics import Diagnostics
@@ -31,7 +31,12 @@ class RealSenseInput:
         self._thread: threading.Thread | None = None
         self._settings: object = None
 
-    def open(self, config: RealSenseConfig, with_depth: bool) -> None:
+    def open(self, config: RealSenseConfig, with_depth: bool, with_pair: bool = False) -> None:
+        if with_pair:
+            raise ConfigError(
+                "realsense_node reads no stereo pair: run stereo.launch.py on realsense2_camera's "
+                "infra1 and infra2 topics"
+            )
         realsense.sdk()
         settings = (
             config.serial,

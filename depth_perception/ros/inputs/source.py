@@ -13,7 +13,7 @@ _Config = TypeVar("_Config", bound=NodeConfig, contravariant=True)
 
 
 class FrameSource(Protocol[_Config]):
-    def open(self, config: _Config, with_depth: bool) -> None:
+    def open(self, config: _Config, with_depth: bool, with_pair: bool = False) -> None:
         """Start, or take up new settings. If it raises, the old ones stay."""
 
     def check(self) -> None:

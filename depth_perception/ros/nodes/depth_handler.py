@@ -47,7 +47,7 @@ class DepthHandler(FrameHandler):
         self._is_warm = False
         late = _LATE_SOURCES.get(config.objects.source)
         self._late_objects = late(node, diagnostics, config, self._on_detections) if late else None
-        can_anchor = config.anchor.enabled and not pipeline.backend.uses_depth
+        can_anchor = config.anchor.enabled and not pipeline.backend.measures
         self._anchors: list[RangeAnchors | OdometryTopic] = []
         if can_anchor:
             self._anchors.append(RangeAnchors(node, diagnostics, transforms))

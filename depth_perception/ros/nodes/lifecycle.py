@@ -242,7 +242,7 @@ class PipelineNode(LifecycleNode, Generic[Config, Outputs]):
         handler, backend = self._create_handler(setup, self._outputs), setup.backend.current
         try:
             with self._executor_lock:
-                self._source.open(setup.config, backend.uses_depth)
+                self._source.open(setup.config, backend.uses_depth, backend.uses_pair)
                 before, self._running = self._running, None
         except DepthPerceptionError:
             handler.close()

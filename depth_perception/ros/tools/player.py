@@ -1,5 +1,6 @@
 """A recording as a camera."""
 
+import dataclasses
 import itertools
 import threading
 import time
@@ -33,6 +34,8 @@ _TOPICS = {
     "depth_camera_info": CAMERA_INFO,
     "image": IMAGE,
     "depth": IMAGE,
+    "right/camera_info": CAMERA_INFO,
+    "right/image": IMAGE,
 }
 _KEPT_PIXELS = 40_000_000
 _LONGEST_PAUSE_S = 5.0
@@ -52,7 +55,9 @@ def play(recording: Recording, config: PlayConfig) -> int:
         wanted = [
             name
             for name in _TOPICS
-            if ("depth" not in name or with_depth) and (name != "/clock" or config.clock)
+            if ("depth" not in name or with_depth)
+            and ("right" not in name or recording.has_pair)
+            and (name != "/clock" or config.clock)
         ]
         publishers = {
             name: node.create_publisher(message_class(_TOPICS[name]), name, 5) for name in wanted
@@ -92,9 +97,8 @@ def _frames(recording: Recording, with_depth: bool, loop: bool) -> Iterator[tupl
     while True:
         kept: list[tuple[int, Frame]] = []
         pixels, skipped, first_error = 0, 0, None
-        entries = itertools.islice(
-            recording.entries(with_depth), recording.config.max_frames or None
-        )
+        read = recording.pair_entries if recording.has_pair else recording.entries
+        entries = itertools.islice(read(with_depth), recording.config.max_frames or None)
         for index, entry in enumerate(entries):
             try:
                 frame = entry.load().frame
@@ -150,6 +154,11 @@ def _messages(frame: Frame, publishers: dict[str, Any]) -> dict[str, Any]:
             messages[info_topic] = camera_info_message(header, frame.camera)
             if publishers[topic].get_subscription_count():
                 messages[topic] = image_message(header, image)
+    if frame.right is not None and frame.baseline_m:
+        camera = dataclasses.replace(frame.camera, cx=frame.camera.cx + frame.disparity_offset)
+        messages["right/camera_info"] = camera_info_message(header, camera, frame.baseline_m)
+        if publishers["right/image"].get_subscription_count():
+            messages["right/image"] = image_message(header, frame.right)
     return {topic: to_ros(message) for topic, message in messages.items()}
 
 

@@ -171,7 +171,7 @@ def _region(fields: Fields) -> Region:
         given = {}
     roi = Fields(given)
     is_message = "header" in fields and not fields.keys().isdisjoint(("binningx", "roi"))
-    if is_message and "dorectify" not in roi:
+    if is_message and not roi.keys() >= {"width", "height"}:
         raise CalibrationError("its roi is not whole, so the CameraInfo may be cut short")
     window = [roi.numbers(name, required=False) for name in Region._fields[:4]]
     binning = [fields.numbers(name, required=False) for name in Region._fields[4:]]

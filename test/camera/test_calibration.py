@@ -223,7 +223,7 @@ def test_a_saved_camera_info_keeps_its_roi(saved):
     binned = Camera.from_file(saved(re.sub(r"(binning_.): 0", r"\1: 2", ECHO)))
     assert (binned.shape, binned.fx) == ((120, 160), 250)
     with pytest.raises(CalibrationError, match="roi is not whole"):
-        Camera.from_file(saved(ECHO[: ECHO.index("0\n  do_rectify")]))
+        Camera.from_file(saved(ECHO[: ECHO.index("  width: 320")]))
 
 
 def test_utf_16_as_powershell_redirects_it(tmp_path):

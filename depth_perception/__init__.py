@@ -47,4 +47,9 @@ def __getattr__(name: str) -> Any:
     # Late, so that launch files and `--help` do not pay for NumPy and OpenCV.
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    try:
+        home = importlib.import_module(f"{__name__}.{_HOMES[name]}")
+    except AttributeError as error:
+        # Python would take it to mean that there is no such name, and drop the cause.
+        raise ImportError(f"a library that {name} needs failed to load: {error}") from error
+    return getattr(home, name)

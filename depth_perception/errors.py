@@ -4,6 +4,8 @@ import contextlib
 import traceback
 from collections.abc import Iterator
 
+from depth_perception.installation import remedy
+
 
 class DepthPerceptionError(Exception):
     """Base of every error that is shown to the user without a traceback."""
@@ -51,14 +53,15 @@ def describe_failure(backend: str, error: Exception) -> str:
 
 
 @contextlib.contextmanager
-def needs_extra(extra: str) -> Iterator[None]:
-    """Wrap late imports, so that a missing package names the extra that brings it."""
+def needs_extra(extras: str = "") -> Iterator[None]:
+    """Wrap late imports, so that a missing package says how to get it. Commas part the extras."""
     try:
         yield
     except ModuleNotFoundError as error:
-        raise MissingExtraError(
-            f"{error.name} is not installed: in the checkout, run pip install '.[{extra}]'"
-        ) from error
+        if not error.name or error.name.startswith(f"{__package__}."):
+            raise
+        advice = remedy(error.name, extras.split(","))
+        raise MissingExtraError(f"{error.name} is not installed: {advice}") from error
     except ImportError as error:
         if "shared object" not in str(error):
             raise

@@ -20,7 +20,7 @@ from depth_perception.cli import (
     train,
 )
 from depth_perception.cli.flags import flags_named_in
-from depth_perception.errors import DepthPerceptionError
+from depth_perception.errors import DepthPerceptionError, needs_extra
 from depth_perception.memory import keep_freed_memory
 
 _COMMANDS = (demo, run, play, eval, capture, render, train, export, reconstruct, nav2_config)
@@ -38,7 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # So that being terminated cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        arguments.run(arguments)
+        with needs_extra():
+            arguments.run(arguments)
     except DepthPerceptionError as error:
         print(f"error: {error}{flags_named_in(str(error), arguments.parser)}", file=sys.stderr)
         return 1

@@ -14,8 +14,8 @@ from depth_perception.utils.arrays import Floats
 
 try:
     import tf2_ros
-except ImportError:
-    tf2_ros = None
+except ImportError as error:
+    tf2_ros, _IMPORT_FAILURE = None, str(error)
 
 _LONGEST_STEP_BACK_NS = 10**9
 
@@ -34,9 +34,7 @@ class Transforms:
     def lookup(self, target: str, source: str, stamp_ns: int, wait_s: float = 0.05) -> Floats:
         """The (4, 4) target_from_source. Call it off the executor's thread, which must deliver TF."""
         if tf2_ros is None:
-            raise TransformError(
-                f"TF from {source} to {target} needs tf2_ros, which is not installed"
-            )
+            raise TransformError(f"TF from {source} to {target} needs tf2_ros: {_IMPORT_FAILURE}")
         if self._buffer is None:
             self._buffer = tf2_ros.Buffer()
             self._listener = tf2_ros.TransformListener(self._buffer, self._node)

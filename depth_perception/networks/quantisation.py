@@ -16,6 +16,7 @@ from depth_perception.utils.arrays import Array
 
 _Layer = nn.Linear | nn.Conv2d | nn.Conv3d
 _SMOOTHING_STRENGTH = 0.5
+_HEADROOM = 1.5
 
 
 class QuantisedLayer(nn.Module):
@@ -41,12 +42,9 @@ class QuantisedLayer(nn.Module):
         else:
             names = ("stride", "padding", "dilation", "groups")
             self._convolution = {name: getattr(layer, name) for name in names}
-        # CPUs without VNNI add pairs of products in 16 bits. A convolution's neighbouring inputs
-        # are alike, as are their weights, and at 8 bits those sums saturate.
-        levels = 127 if float_inputs or self._convolution is None else 63
-        low = lows.amin(1).quantile(0.2).clamp(max=0)
-        high = highs.amax(1).quantile(0.8).clamp(min=1e-6)
-        weight_scale = weight.flatten(1).abs().amax(1).clamp(min=1e-12) / levels
+        low = -_reach(-lows.amin(1)).clamp(min=0)
+        high = _reach(highs.amax(1)).clamp(min=1e-6)
+        weight_scale = _weight_step(weight, float_inputs).clamp(min=1e-12)
         self.bias, self._float_inputs = layer.bias, float_inputs
         self.register_buffer("smoothing", smoothing)
         self.register_buffer("input_scale", (high - low) / 255)
@@ -117,6 +115,27 @@ def dequantise(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
             weight = steps * _per_output(tensors[f"{layer}.weight_scale"], steps)
             state[f"{layer}.weight"] = weight * tensors.get(f"{layer}.smoothing", 1.0)
     return state
+
+
+def _reach(peaks: Tensor) -> Tensor:
+    """How far a range must go, from each sample's peak. Only a freak sample is clipped.
+
+    Unusual images have the highest peaks, and the check for outdoor scenes must see them as they are.
+    """
+    return torch.minimum(peaks.max(), _HEADROOM * peaks.quantile(0.8))
+
+
+def _weight_step(weight: Tensor, float_inputs: bool) -> Tensor:
+    """For each output channel, the finest step that gives the same sums on every processor.
+
+    A CPU without VNNI adds the products of two neighbouring inputs, each up to 255, in 16 bits. That
+    saturates unless their weights come to 128 or less.
+    """
+    if weight.ndim > 2 or float_inputs:
+        # Which of a convolution's inputs are neighbours depends on the runtime.
+        return weight.flatten(1).abs().amax(1) / (127 if float_inputs else 63)
+    pairs = functional.pad(weight, (0, weight.shape[1] % 2)).unflatten(1, (-1, 2))
+    return torch.maximum(pairs.relu().sum(2), (-pairs).relu().sum(2)).amax(1) / 127
 
 
 def _per_output(scale: Tensor, weight: Tensor) -> Tensor:

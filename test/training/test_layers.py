@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -5,6 +6,7 @@ from torch.nn import functional
 
 from depth_perception.networks.layers import SubPixelUpsampling, upsample
 from depth_perception.networks.mono.edge_refiner import EdgeRefiner
+from depth_perception.networks.quantisation import quantise
 from depth_perception.training.int8_linear import use_int8_products
 
 
@@ -40,3 +42,14 @@ def test_8_bit_products_give_the_output_and_gradients_to_three_per_cent():
     errors = [(ours - true).norm() / true.norm() for ours, true in zip(run(), exact, strict=True)]
     assert 0 < max(errors) < 0.03
     assert torch.equal(layer.eval()(tokens), exact[0])
+
+
+def test_no_sum_of_two_products_can_saturate_and_unusual_samples_are_not_clipped():
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(torch.nn.Linear(33, 8))
+    samples = [{"input": np.full((1, 33), peak, np.float32)} for peak in [1.0] * 9 + [1.4]]
+    (layer,) = quantise(network, samples)
+    pairs = layer.columns_int8[:32].int().unflatten(0, (-1, 2))
+    largest = torch.maximum(pairs.relu().sum(1), (-pairs).relu().sum(1)).amax()
+    assert 0.98 * 2**15 < 255 * largest < 2**15
+    assert 255 * layer.input_scale >= 0.999 * 1.4 * layer.smoothing.max()

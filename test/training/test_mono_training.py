@@ -174,9 +174,9 @@ def test_photographs_teach_what_is_outdoors(cli, rooms, tmp_path, photo):
         for name in "abcdefghijkl":
             write_picture(tmp_path / "photos" / side / f"{name}.jpg", rgb)
     trainer(rooms, tmp_path, dataclasses.replace(CONFIG, photos=str(tmp_path / "photos"))).run()
-    # In float: a tiny network's features differ between pictures by less than INT8's steps.
-    flags = ("--precision", "float", "--out", tmp_path / "m.onnx")
-    code, _, error = cli("export", tmp_path / MODEL_FILE, *flags)
+    code, _, error = cli(
+        "export", tmp_path / MODEL_FILE, "--data", rooms, "--out", tmp_path / "m.onnx"
+    )
     assert code == 0, error
     backend = load_backend("mono", weights=tmp_path / "m.onnx")
     assert backend(photo).problem is None

@@ -76,6 +76,7 @@ def test_a_workspace_builds_and_runs_over_ubuntus_packages(release, tmp_path, ph
     # Ubuntu's venv starts with its own pip and setuptools.
     call(python, *install, *pins.split()[:2])
     call(python, *install, "-r", source / "requirements.txt", "numpy<2")
+    call(python, "-W", "error::UserWarning", "-c", "import numba")
     call(python, "-m", "colcon", "build", "--packages-select", "depth_perception", cwd=tmp_path)
     script = tmp_path / "install/depth_perception/lib/depth_perception/depth-perception"
     sourced = ("bash", "-c", '. install/setup.bash && exec "$@"', "bash", script)

@@ -14,6 +14,7 @@ import yaml
 from depth_perception.camera.calibration_fields import Fields
 from depth_perception.camera.calibration_lens import read_distortion
 from depth_perception.errors import CalibrationError
+from depth_perception.utils.formats import CAMERA_JSON_FORMAT, check_format
 from depth_perception.utils.urls import local_path
 from depth_perception.utils.yaml_text import parse_yaml, read_document, unique, yaml_problem
 
@@ -55,6 +56,9 @@ class Calibration:
         self.path = Path(name)
         with self.naming_the_file():
             self.document = _parse(read_document(self.path))
+            # Other tools use this key for the pixels' format, which is no number.
+            if re.fullmatch(r"[\d.]+", version := str(self.document.get("format"))):
+                check_format(version, CAMERA_JSON_FORMAT, "it", CalibrationError)
 
     def intrinsics(self, frame: str, rectified: bool = False) -> RawIntrinsics:
         """One camera's numbers, for an image that is or is not `rectified` already."""

@@ -26,7 +26,7 @@ from depth_perception.rendering.generator import Generator, Picture
 from depth_perception.utils.atomic import write_file
 from depth_perception.utils.claims import Claim, contents, refuse_filled
 from depth_perception.utils.cores import usable_cores
-from depth_perception.utils.formats import check_format
+from depth_perception.utils.formats import CAMERA_JSON_FORMAT, check_format
 from depth_perception.utils.images import decode_rgb, encode_picture, read_bytes
 
 FARTHEST_M = 65.0
@@ -154,7 +154,7 @@ def _write_indices(out: Path, entries: Sequence[_Entry]) -> None:
     for folder in {entry["folder"] for entry in saved}:
         own = [entry for entry in saved if entry["folder"] == folder]
         cameras = {entry["id"]: entry["camera"] for entry in own}
-        document = {"format": _FORMAT, "exact_depth": True, "per_frame": cameras}
+        document = {"format": CAMERA_JSON_FORMAT, "exact_depth": True, "per_frame": cameras}
         write_file(out / folder / "camera.json", json.dumps(document, indent=1).encode())
         rows = ["{} {:.4f} {:.2f} {:.2f}\n".format(entry["id"], *entry["mount"]) for entry in own]
         header = "# id camera_height camera_pitch_deg camera_roll_deg\n"

@@ -9,9 +9,8 @@ from depth_perception.geometry.units import metres_to_millimetres
 from depth_perception.utils.arrays import Bytes, Floats
 from depth_perception.utils.atomic import write_file
 from depth_perception.utils.claims import refuse_filled
+from depth_perception.utils.formats import CAMERA_JSON_FORMAT
 from depth_perception.utils.images import encode_picture
-
-_FORMAT = 1
 
 
 class FolderWriter:
@@ -27,7 +26,7 @@ class FolderWriter:
     def add(self, camera: Camera, rgb: Bytes, **depths: Floats) -> None:
         """`depths` are metres, by the name of their subfolder."""
         if self._camera is None:
-            fields = {"format": _FORMAT, **camera_fields(camera)}
+            fields = {"format": CAMERA_JSON_FORMAT, **camera_fields(camera)}
             write_file(self.out / "camera.json", json.dumps(fields, indent=1).encode())
         name = f"{self.count:06d}"
         for kind, depth in depths.items():

@@ -23,6 +23,7 @@ from depth_perception.objects import FoundObject
 from depth_perception.result import OutputGroup, Result
 from depth_perception.utils.atomic import write_file
 from depth_perception.utils.claims import Claim, contents
+from depth_perception.utils.formats import CAMERA_JSON_FORMAT
 from depth_perception.utils.images import encode_picture
 
 _VIDEO_HALF_WIDTH = 320
@@ -147,7 +148,8 @@ class Writer(contextlib.ExitStack):
             if others
             else camera_fields(first)
         )
-        write_file(self._files["depth"], json.dumps({"format": 1, **each}, indent=1).encode())
+        document = {"format": CAMERA_JSON_FORMAT, **each}
+        write_file(self._files["depth"], json.dumps(document, indent=1).encode())
 
     def _add_lines(self, kind: str, text: str) -> None:
         if kind not in self._text_files:

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from depth_perception import load_backend
 from depth_perception.errors import ConfigError
 from depth_perception.networks.files import load_network, load_tensors
 from depth_perception.networks.mono.network import MonoNetwork, MonoShape
 
-STORED = Path(__file__).with_name("format_1")
+STORED = Path(__file__).with_name("release_0.1.0") / "mono"
 MODEL = STORED / "model.safetensors"
 
 
@@ -21,6 +22,21 @@ def test_a_model_gives_the_depth_and_sigma_that_it_gave_then(backend, photo):
     estimate = load_backend(backend, weights=MODEL)(photo)
     np.testing.assert_allclose(estimate.depth[[40, 440], 320], [2.38834, 2.08096], rtol=1e-3)
     np.testing.assert_allclose(estimate.sigma[[40, 440], 320], [0.28105, 0.27640], rtol=1e-3)
+
+
+@pytest.mark.parametrize("runtime", ["openvino", "onnxruntime", "torch"])
+def test_so_does_its_export(runtime, photo):
+    estimate = load_backend("mono", weights=STORED / "model.onnx", runtime=runtime)(photo)
+    np.testing.assert_allclose(estimate.depth[[40, 440], 320], [2.38574, 2.08176], rtol=0.02)
+    np.testing.assert_allclose(estimate.sigma[[40, 440], 320], [0.28081, 0.27663], rtol=0.02)
+
+
+@pytest.mark.parametrize("name", ["lapden", "d3net"])
+def test_other_networks_keep_every_weight(name):
+    path = STORED.with_name(name) / "model.safetensors"
+    state, stored = load_network(path)[0].state_dict(), load_file(path)
+    assert state.keys() == stored.keys()
+    assert all(torch.equal(state[key], stored[key]) for key in stored if "tracked" not in key)
 
 
 def test_a_model_of_one_size_runs_at_no_other():

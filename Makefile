@@ -7,6 +7,7 @@ ASSETS ?=
 RUN ?= out/mono
 RENDERS ?= 8800
 STEPS ?= 4000
+WORKERS ?= 2
 BIN := .venv/bin
 
 # A sourced ROS is used as it is, with the NumPy its modules were built for. Without one, the
@@ -24,8 +25,12 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 # Left by the ROS wheels in a parent process, this would stop them loading in ours.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
+# With this set, each of the many processes that the tests start would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+# A worker has one core, so torch's threads must not spin on another's.
+PYTEST = OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -n $(WORKERS) --dist loadgroup
 
-.PHONY: demo test test-full lint bench docs mono
+.PHONY: demo test test-full pytest lint bench docs mono
 
 demo: .venv/demo.done
 	$(BIN)/python -m depth_perception demo
@@ -36,8 +41,11 @@ lint: .venv/test.done
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
-	$(BIN)/python -m pytest -m 'not full'
+pytest: .venv/test.done
+	$(PYTEST) -m 'not full'
+
+test: .venv/test.done
+	$(MAKE) --no-print-directory --jobs 2 lint pytest
 
 test-full: lint .venv/full.done
 	DATA='$(DATA)' $(BIN)/python -m pytest --no-skips

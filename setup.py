@@ -59,6 +59,7 @@ setup(
         "bench": ["transformers", "psutil", "opencv-contrib-python-headless"],
         "test": [
             "pytest>=9",
+            "pytest-xdist>=3.6",
             "hypothesis",
             "ruff",
             "mypy",

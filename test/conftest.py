@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 from pathlib import Path
 
@@ -15,12 +16,29 @@ from depth_perception.cli import main
 from depth_perception.ros.dds import isolate
 
 isolate()
+if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+    # Random domains could coincide, and then one worker's nodes would be heard by another's tests.
+    os.environ["ROS_DOMAIN_ID"] = str(50 + (os.getppid() + int(worker.removeprefix("gw"))) % 52)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Count a skipped test as failed.")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes every test of a trained network, so that each is trained only once."""
+    for item in items:
+        if "trained" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("trained"))
+
+
+def pytest_collection_finish():
+    """Tracing and compiling make many objects, and each collection would go through all of torch."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(wrapper=True)

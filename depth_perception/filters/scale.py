@@ -21,6 +21,8 @@ _CONTRADICTION_SIGMAS, _LEAST_CONTRADICTION = 3.0, math.log(1.4)
 _LARGEST_JUMP = math.log(1.6)
 # `anchor.smoothing` is the time constant for an anchor with this sigma. A surer one acts sooner.
 _USUAL_SIGMA = 0.1
+# Where corners tell how the network's scale has changed, this share of its wandering is left.
+_UNTRACKED_SHARE = 0.4
 # What is left of a network's sigma where parallax has corrected its depth.
 _SIGMA_LEFT = 0.5
 
@@ -88,7 +90,7 @@ class ScaleFilter:
         if not (odometry.is_standing and self._has_had_odometry):
             self._age_s += now_s - self._now_s
         self._now_s = now_s
-        if self._has_had_odometry:
+        if is_followed := self._has_had_odometry and odometry.is_tracked:
             self._log_factor += odometry.drift
         conflict = next((each for each in evidence if isinstance(each, Problem)), None)
         usable = [each for each in evidence if isinstance(each, ScaleMeasurement)]
@@ -98,7 +100,7 @@ class ScaleFilter:
         elif not is_relative and (jump := self._jump(usable, now_s)):
             conflict, usable = conflict or jump, []
         if usable:
-            self._take(usable, is_relative, now_s)
+            self._take(usable, is_relative, now_s, is_followed)
         if self._source is None:
             return Scale(conflict=conflict, warning=odometry.warning)
         is_recent = self._age_s <= self._config.timeout
@@ -110,11 +112,18 @@ class ScaleFilter:
         self._anchored_s, self._age_s, self._has_had_odometry = -math.inf, math.inf, False
         self._source: str | None = None
 
-    def _take(self, surest_first: list[ScaleMeasurement], is_relative: bool, now_s: float) -> None:
+    def _take(
+        self,
+        surest_first: list[ScaleMeasurement],
+        is_relative: bool,
+        now_s: float,
+        is_followed: bool,
+    ) -> None:
         """A step of a Kalman filter, in which the network's scale wanders with time."""
         opinions = [(math.log(each.factor), each.sigma**-2) for each in surest_first]
         if self._config.smoothing and not is_relative:
             wander = _USUAL_SIGMA * (now_s - self._anchored_s) / self._config.smoothing
+            wander *= _UNTRACKED_SHARE if is_followed else 1
             opinions.append((self._log_factor, 1 / (self._variance + wander**2)))
         logs, weights = np.transpose(opinions)
         self._log_factor, self._variance = logs @ weights / weights.sum(), 1 / weights.sum()

@@ -23,7 +23,8 @@ from depth_perception.geometry.poses import is_rigid
 from depth_perception.utils.arrays import Array, Floats, Mask
 
 _PERSON = classes.NAMES.index("person")
-_SHORTEST_BASELINE_M = 0.1
+# A step must be this long, in metres and as a share of the depth, or else that long in metres.
+_SHORT_BASELINE_M, _SHORT_BASELINE, _ENOUGH_BASELINE_M = 0.05, 0.04, 0.1
 _FEWEST_TRIANGULATED = 8
 # Standard deviations of log depth: the worst corner and the worst scale that are used, and the
 # error of odometry's own unit, which nothing here can see.
@@ -166,7 +167,9 @@ class OdometryAnchor:
         self, parallax: Parallax, motions: Comparison, is_relative: bool
     ) -> ParallaxFit | None:
         sure = parallax.sigmas < _WORST_CORNER
-        if motions.told.max() < _SHORTEST_BASELINE_M or sure.sum() < _FEWEST_TRIANGULATED:
+        told_m, seen = motions.told.max(), motions.seen.max() / motions.depth
+        is_long = told_m > (_SHORT_BASELINE_M if seen > _SHORT_BASELINE else _ENOUGH_BASELINE_M)
+        if not is_long or sure.sum() < _FEWEST_TRIANGULATED:
             return None
         corners = (parallax.rays, parallax.guesses, parallax.depths, parallax.sigmas)
         log_shape, sigma, correction = fit_correction(
@@ -196,7 +199,9 @@ class OdometryAnchor:
 @functools.cache
 def _compile_kernels() -> None:
     """On a first run that takes seconds, which must not fall when the robot has begun to drive."""
-    corner = Corners(np.zeros((1, 2)), np.zeros((1, 1, 2)), np.eye(2)[None], np.ones(1), np.ones(1))
+    corner = Corners(
+        np.zeros((1, 2)), np.zeros((1, 1, 2)), np.eye(2)[None, None], np.ones(1), np.ones(1)
+    )
     adjust(corner, np.eye(4)[None], 1)
     cells = np.zeros((2, 2))
     Correction(cells, cells, 1.0, cells).apply(np.ones((2, 2), np.float32))

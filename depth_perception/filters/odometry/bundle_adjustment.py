@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from depth_perception.utils.arrays import Floats, bare_kernel
+from depth_perception.utils.arrays import Floats, bare_kernel, median
 
 _GUESS_SIGMA = 0.4
 # The squared error, in variances, at which a corner has lost half of its weight.
@@ -25,7 +25,7 @@ class Corners(NamedTuple):
     Attributes:
         rays: (N, 2) x/z and y/z in the present frame.
         seen: (K, N, 2) the same in each keyframe; NaN where that did not see the corner.
-        whitening: (N, 2, 2) from an error in `seen` to standard deviations.
+        whitening: (K, N, 2, 2) from an error in `seen` to standard deviations.
         weights: (K,) how much each keyframe counts, since tracks drift.
         guesses: (N,) inverse depths in the present frame, near 1.
     """
@@ -76,7 +76,7 @@ def adjust(
         if iteration == iterations:
             break
         # While the poses are far off so is every corner, and only the worst are outliers.
-        outlier = _OUTLIER * max(float(np.partition(state[:, 3], count // 2)[count // 2]), 0.3)
+        outlier = _OUTLIER * max(median(state[:, 3]), 0.3)
         trust = 1 / (1 + state[:, 3] / outlier) ** 2
         _accumulate(*corners, poses, state, _GUESS_SIGMA, trust, hessian, gradient, coupling)
         if turns is not None:
@@ -144,7 +144,7 @@ def _triangulate(
                 views += 1
                 for row in range(2):
                     error, by_depth, _, _, _ = _reproject(
-                        poses[k], rays[n], depth, seen[k, n], whitening[n], row
+                        poses[k], rays[n], depth, seen[k, n], whitening[k, n], row
                     )
                     information += weights[k] * by_depth * by_depth
                     slope += weights[k] * by_depth * error
@@ -186,7 +186,7 @@ def _accumulate(
             z = pose[2, 0] * ray[0] + pose[2, 1] * ray[1] + pose[2, 2]
             for row in range(2):
                 error, by_depth, a, b, c = _reproject(
-                    pose, ray, depth, seen[k, n], whitening[n], row
+                    pose, ray, depth, seen[k, n], whitening[k, n], row
                 )
                 by_pose = (
                     y * c - z * b,
@@ -202,8 +202,9 @@ def _accumulate(
                     weighted = weight * by_pose[i]
                     gradient[6 * k + i] += weighted * error
                     coupling[n, 6 * k + i] += weighted * by_depth
+                    line = hessian[6 * k + i, 6 * k : 6 * k + 6]
                     for j in range(6):
-                        hessian[6 * k + i, 6 * k + j] += weighted * by_pose[j]
+                        line[j] += weighted * by_pose[j]
         for i in range(len(gradient)):
             gradient[i] -= coupling[n, i] * slope / information
             coupling[n, i] *= information**-0.5

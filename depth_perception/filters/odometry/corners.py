@@ -1,23 +1,22 @@
-"""Finding corners in a small grey image, and following them into the next."""
+"""Finding corners in a small grey image, and how surely each can be placed."""
 
 import cv2
 import numpy as np
 
 from depth_perception.camera import Camera
 from depth_perception.camera.view import downsample
-from depth_perception.utils.arrays import Array, Bytes, Floats, Mask
+from depth_perception.filters.odometry.tracking import MARGIN
+from depth_perception.utils.arrays import Bytes, Floats, Mask
 
 TRACKING_SIDE = 320
 """Pixels along the longer side of the image in which corners are tracked."""
 
-_CELL, _WINDOW = 24, 11
-_MARGIN = 4
+_CELL = 18
 # In grey levels a pixel: the faintest gradient worth tracking, and the one that noise imitates.
 _FAINTEST, _NOISE = 1.2, 0.5
 # An edge is tracked too, since it tells the motion across it. It ranks as a corner this much weaker.
 _EDGE_SHARE = 0.02
 _SHARPEST_PX = 0.3
-_LARGEST_MISMATCH = 4.0
 
 
 def tracking_image(rgb: Bytes, camera: Camera) -> Bytes:
@@ -39,7 +38,7 @@ def find_corners(image: Bytes, taken: Floats) -> tuple[Floats, Floats]:
     )
     mean, spread = (xx + yy) / 2, cv2.magnitude((xx - yy) / 2, xy)
     score = mean - spread + _EDGE_SHARE * (mean + spread)
-    edge, cell = _MARGIN, _CELL // 2
+    edge, cell = MARGIN // 2 + 1, _CELL // 2
     score[:edge], score[-edge:], score[:, :edge], score[:, -edge:] = 0, 0, 0, 0
     rows, columns = half[1] // cell, half[0] // cell
     cells = score[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell)
@@ -59,32 +58,6 @@ def uncrowded(pixels: Floats) -> Mask:
     is_first = np.zeros(len(pixels), bool)
     is_first[np.unique(pixels // _CELL @ [1, TRACKING_SIDE], return_index=True)[1]] = True
     return is_first
-
-
-def track_corners(
-    before: Bytes, after: Bytes, pixels: Floats, gradients: Floats, guesses: Floats, levels: int
-) -> tuple[Floats, Mask]:
-    """Where the (N, 2) `pixels` of one image are in another, and which of them were found.
-
-    The search starts at `guesses`, in images halved `levels` times. `gradients` are as
-    `find_corners` gave them.
-    """
-    found: Array
-    found, status, mismatch = cv2.calcOpticalFlowPyrLK(
-        before,
-        after,
-        pixels.astype(np.float32),
-        guesses.astype(np.float32),
-        winSize=(_WINDOW, _WINDOW),
-        maxLevel=levels,
-        criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03),
-        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
-        minEigThreshold=1e-5,
-    )
-    is_inside = ((found >= _MARGIN) & (found < np.subtract(after.shape[::-1], _MARGIN))).all(axis=1)
-    contrast = np.sqrt(gradients[:, 0] + gradients[:, 2])
-    is_alike = np.where(status == 1, mismatch, np.inf).ravel() < _LARGEST_MISMATCH + contrast
-    return found.astype(float), is_inside & is_alike
 
 
 def whitening(gradients: Floats) -> Floats:

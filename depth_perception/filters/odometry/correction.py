@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 
 from depth_perception.camera import Camera
-from depth_perception.utils.arrays import Floats, bare_kernel
+from depth_perception.utils.arrays import Floats, bare_kernel, median
 
 _COLUMNS, _ROWS = 6, 5
 # How a guess errs, as standard deviations of log depth: as a whole, between near and far, from
 # place to place, between near and far in one place, and at one corner.
-_SCALE, _STRETCH, _LOCAL, _LOCAL_STRETCH, _CORNER = 1.0, 0.2, 0.08, 0.15, 0.06
-_REACH = 0.25
+_SCALE, _STRETCH, _LOCAL, _LOCAL_STRETCH, _CORNER = 1.0, 0.25, 0.1, 0.2, 0.05
+_REACH = 0.2
 _OUTLIER = 8.0
 _LARGEST = 0.4
 
@@ -59,8 +59,8 @@ def fit_correction(
     Returns:
         The log of the factor that fits the whole image, its standard deviation, and what is left.
     """
-    pivot, ratios = float(np.median(guesses)), np.log(depths / guesses)
-    middle = float(np.median(ratios))
+    pivot, ratios = median(guesses), np.log(depths / guesses)
+    middle = median(ratios)
     places = (rays * [camera.fx, camera.fy] + [camera.cx + 0.5, camera.cy + 0.5]) / camera.shape[
         ::-1
     ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from depth_perception.filters.odometry.bundle_adjustment import rotation_vectors
 from depth_perception.filters.odometry.window import Parallax
-from depth_perception.utils.arrays import Floats
+from depth_perception.utils.arrays import Floats, median
 
 # How far odometry and the images may differ: in a turn, by radians and by a share of it; in
 # direction, by radians; and in a distance, by standard deviations and by a share of it.
@@ -56,7 +56,7 @@ class Comparison:
     def __init__(self, parallax: Parallax, lever_m: float, has_axes: bool) -> None:
         """The camera may be `lever_m` from the poses' origin. Without `has_axes` it may face any way."""
         self._has_axes = has_axes
-        self.depth, self.is_still = float(np.median(parallax.guesses)), parallax.is_still
+        self.depth, self.is_still = median(parallax.guesses), parallax.is_still
         motions = (parallax.told_motions, parallax.seen_motions)
         self._shifts = np.array([each[:, :3, 3] for each in motions])
         self._turns = np.array([rotation_vectors(each) for each in motions])

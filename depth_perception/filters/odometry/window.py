@@ -11,18 +11,18 @@ from depth_perception.filters.odometry.bundle_adjustment import (
     Corners,
     Turns,
     adjust,
-    rotation_vectors,
 )
 from depth_perception.filters.odometry.corners import (
     TRACKING_SIDE,
     find_corners,
-    track_corners,
     tracking_image,
     uncrowded,
     whitening,
 )
+from depth_perception.filters.odometry.surfaces import BESIDE, describe_surfaces, predict
+from depth_perception.filters.odometry.tracking import Pyramid, build_pyramid, track
 from depth_perception.geometry.poses import transform_points
-from depth_perception.utils.arrays import Array, Bytes, Floats, Mask
+from depth_perception.utils.arrays import Array, Bytes, Floats, Mask, median
 
 DepthLookup = Callable[[tuple[Array, Array]], Floats]
 """From (N,) rows and columns to the guessed depth there, in any unit; NaN on what may move."""
@@ -35,12 +35,15 @@ _KEYFRAME_STEP, _KEYFRAME_FLOW_PX, _KEYFRAME_SHARE = 0.025, 20.0, 0.7
 # As a share of the depth: a longer baseline adds more drift than parallax.
 _LONGEST_BASELINE = 0.4
 # A track's variance grows by this share with each keyframe.
-_DRIFT = 0.25
+_DRIFT = 0.12
 _TURN_SIGMA = math.radians(0.3)
 _LARGEST_ERROR = 6.0
 _STILL_PX = 0.25
-_FIRST_ITERATIONS, _ITERATIONS = 1, 3
-_LEVELS, _UNAIDED_LEVELS = 2, 4
+_ITERATIONS = 2
+_LEVELS, _UNAIDED_LEVELS = 3, 4
+# With a smaller share of the corners found where the poses put them, they are sought without, and
+# those tracks are taken if they are this many times as many, and so many more.
+_AIDED_SHARE, _UNAIDED_GAIN, _UNAIDED_MORE = 0.5, 1.2, 4
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ class KeyframeWindow:
         """Odometry's turns are taken to be good to `turn_share` of their angle."""
         self._turn_share = turn_share
         self._full, self._camera = camera, camera.reduced_to(TRACKING_SIDE)
-        self._image = self._latest = np.zeros(self._camera.shape, np.uint8)
+        self._image = self._latest = build_pyramid(np.zeros(self._camera.shape, np.uint8))
         self._pose = np.eye(4)
         self._forget()
 
@@ -103,86 +106,89 @@ class KeyframeWindow:
             factor: Roughly the metres for each unit of the last frame's `depth`.
         """
         image, parallax = tracking_image(rgb, self._camera), None
-        self._track(image, np.linalg.inv(pose) @ self._pose, factor)
+        self._track(build_pyramid(image), np.linalg.inv(pose) @ self._pose, factor)
         self._pose = pose
-        self._look_up(depth)
+        self._surfaces = self._surfaces_at(self._pixels, depth)
+        self._keep(self._depths > 0)
         if len(self._pixels) >= FEWEST_CORNERS:
             parallax = self._triangulate()
         if parallax is None:
             self._forget()
         if parallax is None or self._needs_keyframe():
-            self._add_keyframe(image)
-            self._look_up(depth)
-            self._track_from(image)
+            self._add_keyframe(image, depth)
         return parallax
 
     def restart_baseline(self) -> None:
         """Keep the corners, and use no odometry from before the present frame."""
         self._keyframes = [_Keyframe(0, self._pose, np.eye(4))]
-        self._seen = self._pixels[None]
+        self._seen, self._whitening = self._pixels[None], whitening(self._gradients)[None]
         self._track_from(self._latest)
 
-    def _track_from(self, image: Bytes) -> None:
+    def _track_from(self, image: Pyramid) -> None:
         """Measure the next frames against the present one, which is the newest keyframe."""
         self._image, self._motion, self._count = image, np.eye(4), len(self._pixels)
         self._keyframe_depths, self._drift = self._depths, 0.0
+        self._warps = np.tile(np.eye(2), (len(self._pixels), 1, 1))
 
     def _forget(self) -> None:
         self._keyframes: list[_Keyframe] = []
         self._seen, self._gradients = np.zeros((0, 0, 2)), np.zeros((0, 3))
-        self._pixels, self._whitening = np.zeros((0, 2)), np.zeros((0, 2, 2))
-        self._depths = np.zeros(0)
+        self._pixels, self._whitening = np.zeros((0, 2)), np.zeros((0, 0, 2, 2))
+        self._surfaces = np.zeros((0, 3))
         self._track_from(self._image)
 
     def _keep(self, kept: Mask) -> None:
         if not kept.all():
             self._seen, self._pixels = self._seen[:, kept], self._pixels[kept]
-            self._gradients, self._whitening = self._gradients[kept], self._whitening[kept]
-            self._depths, self._keyframe_depths = self._depths[kept], self._keyframe_depths[kept]
+            self._gradients, self._whitening = self._gradients[kept], self._whitening[:, kept]
+            self._warps, self._surfaces = self._warps[kept], self._surfaces[kept]
+            self._keyframe_depths = self._keyframe_depths[kept]
 
-    def _track(self, image: Bytes, step: Floats, factor: float) -> None:
+    def _track(self, image: Pyramid, step: Floats, factor: float) -> None:
         """`step` is present_from_last, by odometry."""
-        self._latest, before, camera = image, self._pixels, self._camera
+        self._latest, before = image, self._pixels
         if not len(before):
             return
-        points = np.c_[camera.slopes_at(before), np.ones(len(before))]
-        points = transform_points(step, points * (factor * self._depths)[:, None])
-        slopes = points[:, :2] / np.maximum(points[:, 2:], 1e-6)
-        expected = slopes.clip(-20, 20) * [camera.fx, camera.fy] + [camera.cx, camera.cy]
-        start = (self._image, image, self._seen[-1], self._gradients)
-        pixels, found = track_corners(*start, expected, _LEVELS)
-        if found.mean() < 0.5:
+        expected, warps = predict(self._camera, self._pixels, self._surfaces, step, factor)
+        start = (self._image, image, self._seen[-1])
+        tracks = track(*start, expected, self._warps @ warps, _LEVELS)
+        if tracks.found.mean() < _AIDED_SHARE:
             # The poses may be wrong, and only tracks that do not rest on them can show that.
-            unaided = track_corners(*start, before, _UNAIDED_LEVELS)
-            if unaided[1].sum() > found.sum():
-                (pixels, found), step = unaided, np.eye(4)
-        self._motion[:3, :3] = self._motion[:3, :3] @ step[:3, :3].T
-        self._is_still = bool(np.mean(np.abs(pixels - before).max(axis=1) < _STILL_PX) > 0.5)
-        self._pixels = pixels
-        self._keep(found)
+            unaided = track(*start, before, self._warps, _UNAIDED_LEVELS)
+            if unaided.found.sum() > _UNAIDED_GAIN * tracks.found.sum() + _UNAIDED_MORE:
+                tracks, step, warps = unaided, np.eye(4), np.eye(2)
+        step = np.linalg.inv(step)
+        step[:3, 3] *= 1 / (factor * median(self._depths))
+        self._motion, self._warps = self._motion @ step, self._warps @ warps
+        shifts = np.abs(tracks.pixels - before).max(axis=1)
+        self._is_still = bool(np.mean(shifts < _STILL_PX) > 0.5)
+        self._pixels, self._gradients = tracks.pixels, tracks.gradients
+        self._keep(tracks.found)
 
-    def _look_up(self, depth: DepthLookup) -> None:
-        at = self._full.pixels_along(self._camera.slopes_at(self._pixels))[:2]
-        self._depths = depth(at).astype(float)
-        self._keep((self._depths > 0) & (self._depths < np.inf))
+    def _surfaces_at(self, pixels: Floats, depth: DepthLookup) -> Floats:
+        slopes = self._camera.slopes_at(pixels + BESIDE[:, None]).reshape(-1, 2)
+        depths = depth(self._full.pixels_along(slopes)[:2]).astype(float).reshape(len(BESIDE), -1)
+        return describe_surfaces(depths)
+
+    @property
+    def _depths(self) -> Floats:
+        return self._surfaces[:, 0]
 
     def _triangulate(self) -> Parallax | None:
         self._drop_keyframes(np.isfinite(self._seen[..., 0]).sum(axis=1) >= FEWEST_CORNERS)
-        camera, keyframes, unit = self._camera, self._keyframes, float(np.median(self._depths))
+        camera, keyframes, unit = self._camera, self._keyframes, median(self._depths)
         ages = keyframes[-1].number - np.array([each.number for each in keyframes])
         corners = Corners(
             camera.slopes_at(self._pixels),
             np.ascontiguousarray(camera.slopes_at(self._seen)),
-            self._whitening * [camera.fx, camera.fy],
+            np.ascontiguousarray(self._whitening * [camera.fx, camera.fy]),
             1 / (1 + _DRIFT * ages),
             unit / self._depths,
         )
-        newest = corners._replace(seen=corners.seen[-1:], weights=corners.weights[-1:])
-        motion = adjust(newest, self._motion[None], _FIRST_ITERATIONS).poses[0]
         told = np.linalg.inv([each.odometry for each in keyframes]) @ self._pose
-        angles = np.linalg.norm(rotation_vectors(told), axis=1)
+        angles = np.arccos(((np.einsum("kii->k", told) - 2) / 2).clip(-1, 1))
         turns = Turns(told[:, :3, :3], np.hypot(_TURN_SIGMA, self._turn_share * angles))
-        start = np.array([each.from_newest for each in keyframes]) @ motion
+        start = np.array([each.from_newest for each in keyframes]) @ self._motion
         solved = adjust(corners, start, _ITERATIONS, turns)
         fits = solved.errors < _LARGEST_ERROR
         if fits.sum() < FEWEST_CORNERS or not np.isfinite(solved.poses).all():
@@ -194,16 +200,17 @@ class KeyframeWindow:
             keyframe.from_newest = pose
         points = np.c_[corners.rays, np.ones(len(fits))] / corners.guesses[:, None]
         depths_then = (unit * transform_points(self._motion, points)[:, 2]).clip(1e-9)
-        drift = float(np.median(np.log(self._keyframe_depths / depths_then)[fits]))
+        drift = median(np.log(self._keyframe_depths / depths_then)[fits])
         drift, self._drift = drift - self._drift, drift
         self._keep(fits)
         guesses, motions = corners.guesses[fits], solved.poses.copy()
         motions[:, :3, 3] *= unit
+        sigmas = solved.sigmas[fits] / guesses * np.sqrt(np.maximum(solved.errors[fits], 1))
         return Parallax(
             corners.rays[fits],
             unit / guesses,
             unit / np.maximum(solved.inverse_depths[fits], 0.05 * guesses),
-            solved.sigmas[fits] / guesses * np.sqrt(np.maximum(solved.errors[fits], 1)),
+            sigmas,
             motions,
             solved.distance_sigmas * unit,
             told,
@@ -219,7 +226,7 @@ class KeyframeWindow:
             or len(self._pixels) < _KEYFRAME_SHARE * self._count
         )
 
-    def _add_keyframe(self, image: Bytes) -> None:
+    def _add_keyframe(self, image: Bytes, depth: DepthLookup) -> None:
         for keyframe in self._keyframes:
             keyframe.from_newest = keyframe.from_newest @ self._motion
         number = self._keyframes[-1].number + 1 if self._keyframes else 0
@@ -227,18 +234,22 @@ class KeyframeWindow:
         self._keep(uncrowded(self._pixels))
         pixels, gradients = find_corners(image, self._pixels)
         self._pixels = np.concatenate([self._pixels, pixels])
+        self._surfaces = np.concatenate([self._surfaces, self._surfaces_at(pixels, depth)])
         self._gradients = np.concatenate([self._gradients, gradients])
-        self._whitening = np.concatenate([self._whitening, whitening(gradients)])
-        self._depths = self._keyframe_depths = np.ones(len(self._pixels))
         seen = np.full((len(self._keyframes), len(self._pixels), 2), np.nan)
         seen[:-1, : self._seen.shape[1]], seen[-1] = self._seen, self._pixels
-        self._seen = seen
+        whitenings = np.zeros((*seen.shape, 2))
+        whitenings[:-1, : self._seen.shape[1]] = self._whitening
+        whitenings[-1] = whitening(self._gradients)
+        self._seen, self._whitening = seen, whitenings
+        self._track_from(self._latest)
+        self._keep(self._depths > 0)
         if len(self._keyframes) > _KEYFRAMES:
             self._drop_keyframes(np.arange(len(seen)) != self._least_useful())
 
     def _least_useful(self) -> int:
         """The keyframe whose loss leaves the smallest gap for its distance: old ones lie wider apart."""
-        places = np.array([np.linalg.inv(each.from_newest)[:3, 3] for each in self._keyframes])
+        places = np.linalg.inv([each.from_newest for each in self._keyframes])[:, :3, 3]
         distances = np.linalg.norm(places, axis=1)
         if distances[1] > _LONGEST_BASELINE:
             return 0
@@ -247,4 +258,4 @@ class KeyframeWindow:
 
     def _drop_keyframes(self, kept: Mask) -> None:
         self._keyframes = [each for each, stays in zip(self._keyframes, kept, strict=True) if stays]
-        self._seen = self._seen[kept]
+        self._seen, self._whitening = self._seen[kept], self._whitening[kept]

@@ -26,6 +26,7 @@ from depth_perception.geometry.poses import rotation_pose
 from depth_perception.io.messages.navigation import xyz_message
 from depth_perception.io.messages.standard import (
     POINT_CLOUD,
+    TF_MESSAGE,
     Message,
     header_message,
     stamp_ns,
@@ -39,10 +40,10 @@ from depth_perception.ros.dds import isolate
 from depth_perception.ros.tools.children import running
 from depth_perception.utils.arrays import Array, Floats
 
-_CLOCK, _TF = "rosgraph_msgs/msg/Clock", "tf2_msgs/msg/TFMessage"
+_CLOCK = "rosgraph_msgs/msg/Clock"
 _PUBLISHED = {
     "clock": _CLOCK,
-    "tf": _TF,
+    "tf": TF_MESSAGE,
     "cmd_vel_smoothed": "geometry_msgs/msg/Twist",
     **{f"depth_perception/{topic}": POINT_CLOUD for topic in ("guard", "obstacles", "clearing")},
 }
@@ -245,7 +246,7 @@ class Nav2Parts(contextlib.ExitStack):
             transform_message(header_message(self._now_ns, parent), child, pose)
             for parent, child, pose in links
         ]
-        self._send("tf", Message(_TF, transforms=transforms))
+        self._send("tf", Message(TF_MESSAGE, transforms=transforms))
         self._send("clock", Message(_CLOCK, clock=time_message(self._now_ns)))
 
     def _send(self, topic: str, message: Any) -> None:

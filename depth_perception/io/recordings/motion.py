@@ -5,9 +5,9 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from depth_perception.io.messages.standard import Message
+from depth_perception.io.messages.standard import TF_MESSAGE, Message
 
-TF_MESSAGE, ODOMETRY = "tf2_msgs/msg/TFMessage", "nav_msgs/msg/Odometry"
+ODOMETRY = "nav_msgs/msg/Odometry"
 # Localisers date their transforms ahead, so the recorded order is not that of the stamps.
 _REORDERED = 2000
 

@@ -23,9 +23,9 @@ from rosbags.typesys import Stores, get_typestore
 from depth_perception.errors import OutputError
 from depth_perception.io.messages.navigation import level_transform
 from depth_perception.io.messages.outputs import OUTPUTS
-from depth_perception.io.messages.standard import Message
+from depth_perception.io.messages.standard import TF_MESSAGE, Message
 from depth_perception.io.recordings import Recording
-from depth_perception.io.recordings.motion import TF_MESSAGE, MotionFeed, static_messages
+from depth_perception.io.recordings.motion import MotionFeed, static_messages
 from depth_perception.io.topic_names import NODE_NAME
 from depth_perception.result import Result
 

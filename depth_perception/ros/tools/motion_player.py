@@ -6,9 +6,9 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from depth_perception.io.messages.standard import Message, time_message
+from depth_perception.io.messages.standard import TF_MESSAGE, Message, time_message
 from depth_perception.io.recordings import Recording
-from depth_perception.io.recordings.motion import TF_MESSAGE, MotionFeed, static_messages
+from depth_perception.io.recordings.motion import MotionFeed, static_messages
 from depth_perception.ros.conversion import is_installed, message_class, to_ros
 
 # A frame's pose is interpolated, so the one after it must be there too.

@@ -282,3 +282,13 @@ def test_a_detector_runs_beside_depth_at_its_own_rate(robot, photo):
         marker.text.startswith("motorcycle") for marker in robot.heard["objects/markers"][0].markers
     )
     assert len(robot.heard["depth/image"]) > 5
+
+
+def test_it_finds_the_colour_of_a_d405_under_its_own_name(robot, frame):
+    robot.start("rgbd", {"backend": "passthrough"}, "-r", "image:=camera/color/image_raw")
+    robot.listen("image_rect")
+    robot.expect(ERROR, "no message on")
+    message = robot.next(
+        "image_rect", lambda: robot.show(frame, topic="camera/color/image_rect_raw")
+    )
+    assert bytes(message.data) == frame.rgb.tobytes()

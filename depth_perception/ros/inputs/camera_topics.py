@@ -49,7 +49,7 @@ class CameraTopics:
             deliver,
         )
         self._subscriptions: dict[str, AdaptiveSubscription] = {}
-        self._wiring: object = None
+        self._wiring: dict[str, str] | None = None
         self._latest = Capture()
         self._infos = {role: CameraInfos() for role in _INFO_ROLES}
         self._heard: dict[str, float] = {}
@@ -94,6 +94,8 @@ class CameraTopics:
 
     def check(self) -> None:
         """Follow the publishers, and report silence, losses and streams that do not pair."""
+        if self._wiring and self._wiring["image"] != self._topic("image", self._config):
+            self.open(self._config, self._with_depth, self._with_pair)
         now, timeout = time.monotonic(), self._config.input_timeout
         for subscription in self._subscriptions.values():
             subscription.follow_publishers()
@@ -123,8 +125,12 @@ class CameraTopics:
 
     def _topic(self, role: str, config: NodeConfig) -> str:
         name: str = self._node.resolve_topic_name(node_topic(role))
-        is_compressed = config.image_transport == "compressed" and base_topic(name) == name
-        return name + _TRANSPORT_SUFFIXES.get(role, "") if is_compressed else name
+        if config.image_transport == "compressed" and base_topic(name) == name:
+            name += _TRANSPORT_SUFFIXES.get(role, "")
+        # realsense2_camera gives a D405's colour another name than every other model's.
+        d405 = name.replace("/color/image_raw", "/color/image_rect_raw")
+        is_published = self._node.count_publishers
+        return d405 if d405 != name and is_published(d405) and not is_published(name) else name
 
     def _receive(self, role: str, message: Any) -> None:
         if role in self._infos:

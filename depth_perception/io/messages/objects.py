@@ -23,6 +23,8 @@ MARKERS = "visualization_msgs/msg/MarkerArray"
 
 _MARKER = "visualization_msgs/msg/Marker"
 _CUBE, _TEXT, _DELETE_ALL = 1, 9, 3
+# RViz takes x as the width of a space and z as the height of the letters, in metres.
+_LABEL_SCALE = (0.04, 0.0, 0.1)
 _MARKER_LIFETIME_NS = 5 * 10**9
 _Z_VARIANCE = 14
 _UPRIGHT = quaternion_message((0, 0, 0, 1))
@@ -91,7 +93,7 @@ def markers_message(header: Message, objects: Sequence[FoundObject]) -> Message:
         (red, green, blue), pose = object_colour(found), _pose(found.centre_m)
         parts = (
             (_CUBE, "boxes", 0.35, [max(side, 0.01) for side in found.size_m], ""),
-            (_TEXT, "labels", 1.0, (0, 0, 0.1), caption(found)),
+            (_TEXT, "labels", 1.0, _LABEL_SCALE, caption(found)),
         )
         for kind, group, alpha, scale, text in parts:
             colour = Message("std_msgs/msg/ColorRGBA", r=red, g=green, b=blue, a=alpha)

@@ -12,7 +12,14 @@ from launch.actions import (
 
 from depth_perception.errors import InputError
 from depth_perception.io.topic_names import NODE_NAME
-from depth_perception.ros.launching import executable, is_true, node_actions, node_arguments
+from depth_perception.ros.launching import (
+    executable,
+    full_namespace,
+    is_true,
+    node_actions,
+    node_arguments,
+    scoped,
+)
 from launch import LaunchContext, LaunchDescription
 
 # These describe the recording, so the player takes them; the node gets what the player publishes.
@@ -27,7 +34,7 @@ _FOR_THE_PLAYER = (
     "depth_to_color",
     "rate",
 )
-_LAST_FRAME_S = 1.0
+_LAST_FRAME_S, _SCORING_S = 1.0, "60"
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -38,7 +45,7 @@ def generate_launch_description() -> LaunchDescription:
         "camera_info_topic": "A bag's CameraInfo topic. Empty finds it.",
         "depth_topic": "A bag's depth topic. Empty finds it; none plays colour alone.",
     }
-    return LaunchDescription(
+    return scoped(
         [
             DeclareLaunchArgument("input", description="A bag, video, folder or photograph."),
             *(
@@ -53,7 +60,7 @@ def generate_launch_description() -> LaunchDescription:
 
 def _actions(context: LaunchContext) -> list[Any]:
     given = context.launch_configurations
-    flags = ["--namespace", given["namespace"]]
+    flags = ["--namespace", full_namespace(given)]
     if given["depth_topic"] == "none":
         flags.append("--no-depth")
         given["depth_topic"] = ""
@@ -80,13 +87,15 @@ def _actions(context: LaunchContext) -> list[Any]:
         "--estimate-topic",
         estimate,
         "--namespace",
-        given["namespace"],
+        full_namespace(given),
     ]
     # The player waits for the node, so silence before and after the recording is no fault.
     given["input_timeout"] = given["input_timeout"] or "60"
+    # It also repeats the first frame until the node answers, which is no frozen camera.
+    given["frozen_after"] = given["frozen_after"] or "0"
     return [
         *node_actions(context, "mono"),
-        ExecuteProcess(cmd=scorer, name="scores", output="screen"),
+        ExecuteProcess(cmd=scorer, name="scores", output="screen", sigterm_timeout=_SCORING_S),
         ExecuteProcess(cmd=player, name="play", output="screen", on_exit=_end),
     ]
 

@@ -8,17 +8,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import yaml
 from ament_index_python.packages import (
     get_package_prefix,
     get_package_share_directory,
     get_packages_with_prefixes,
 )
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch.logging import get_logger
 from launch_ros.actions import Node
 
 from depth_perception.config import NodeConfig
 from depth_perception.errors import ConfigError
+from depth_perception.io.parameter_files import node_sections
 from depth_perception.io.topic_names import NODE_NAME, camera_remappings, info_role, view_frame
 from depth_perception.ros.dds import large_message_settings
 from depth_perception.utils.options import describe
@@ -29,8 +31,13 @@ _LOG = get_logger(PACKAGE)
 _OWN_ARGUMENTS = (
     *("image_topic", "camera_info_topic", "depth_topic", "depth_camera_info_topic"),
     *("right_topic", "right_camera_info_topic", "disparity_topic"),
-    *("odom_topic", "params_file", "namespace", "use_sim_time"),
+    *("params_file", "namespace", "use_sim_time", "depth_params_file", "depth_autostart"),
+    *("odom_topic", "anchor_scan_topic", "anchor_points_topic"),
 )
+_ANCHORS = ("scan", "points")
+# Launch arguments are global. These show that `params_file` and `autostart` were meant for Nav2.
+_NAV2_ARGUMENTS = {"use_composition", "use_respawn"}
+_NAV2_NODES = {"controller_server", "planner_server", "local_costmap", "collision_monitor"}
 
 
 def share(*parts: str) -> str:
@@ -65,6 +72,12 @@ def node_arguments(kind: str, topics: Mapping[str, str], config: Any = NodeConfi
             share("config", f"{kind}.yaml"),
             "Parameters; launch arguments override them.",
         ),
+        ("depth_params_file", "", "params_file, under a name that Nav2 does not share."),
+        ("depth_autostart", "", "autostart, under a name that Nav2 does not share."),
+        *(
+            (f"anchor_{name}_topic", f"anchor/{name}", "Another sensor's ranges, for the scale.")
+            for name in _ANCHORS
+        ),
         ("namespace", "", "Namespace of the node and its topics."),
         ("use_sim_time", "false", "Follow /clock."),
         ("rviz", "false", "Open RViz on the outputs."),
@@ -78,17 +91,17 @@ def node_arguments(kind: str, topics: Mapping[str, str], config: Any = NodeConfi
 
 def node_actions(context: Any, kind: str, config: Any = NodeConfig) -> list[Any]:
     """The node, and RViz if it was asked for."""
-    given = context.launch_configurations
-    if not Path(given["params_file"]).is_file():
-        raise ConfigError(f"params_file {given['params_file']}: no such file")
+    given = _own_arguments(context.launch_configurations, kind)
     _warn_of_slips(context.argv, [*_OWN_ARGUMENTS, *(spec.name for spec in describe(config))])
     clock = {"use_sim_time": is_true(given["use_sim_time"])}
-    common = {"namespace": given["namespace"], "additional_env": large_message_settings(os.environ)}
+    namespace = full_namespace(given)
+    common = {"namespace": namespace, "additional_env": large_message_settings(os.environ)}
+    anchors = [(f"anchor/{name}", given[f"anchor_{name}_topic"]) for name in _ANCHORS]
     node = Node(
         executable=executable(f"{kind}_node"),
         name=NODE_NAME,
         parameters=[given["params_file"], {**_parameters(given, config), **clock}],
-        remappings=camera_remappings(given),
+        remappings=[*camera_remappings(given), *(pair for pair in anchors if pair[1])],
         output="screen",
         **common,
     )
@@ -98,7 +111,7 @@ def node_actions(context: Any, kind: str, config: Any = NodeConfig) -> list[Any]
         _LOG.warning("rviz2 is not installed, so the node runs without it")
         return [node]
     view = share("rviz", "mono.rviz" if kind == "mono" else "rgbd.rviz")
-    arguments = ["-d", view, "-f", view_frame(given["namespace"])]
+    arguments = ["-d", view, "-f", view_frame(namespace)]
     return [
         node,
         Node(
@@ -109,7 +122,53 @@ def node_actions(context: Any, kind: str, config: Any = NodeConfig) -> list[Any]
 
 def node_launch(kind: str, topics: Mapping[str, str], config: Any = NodeConfig) -> Any:
     start = OpaqueFunction(function=node_actions, args=[kind, config])
-    return LaunchDescription([*node_arguments(kind, topics, config), start])
+    return scoped([*node_arguments(kind, topics, config), start])
+
+
+def scoped(actions: list[Any]) -> Any:
+    """A launch description whose arguments' defaults do not reach a file included after it."""
+    return LaunchDescription([GroupAction(actions, scoped=True)])
+
+
+def full_namespace(given: Mapping[str, str]) -> str:
+    """Absolute. A file that pushes its `namespace` and passes it on means it only once."""
+    own, pushed = given["namespace"], given.get("ros_namespace", "")
+    if own.startswith("/"):
+        return own
+    names = [pushed] if f"/{pushed}".endswith(f"/{own}") else [pushed, own]
+    return "/" + "/".join(name.strip("/") for name in names if name.strip("/"))
+
+
+def read_sections(path: str) -> dict[str, Any]:
+    """A parameter file's values, by the full name of their node."""
+    try:
+        return dict(node_sections(yaml.safe_load(Path(path).read_bytes())))
+    except FileNotFoundError as error:
+        raise ConfigError(f"params_file {path}: no such file") from error
+    except (OSError, yaml.YAMLError) as error:
+        raise ConfigError(f"params_file {path}: {error}") from error
+
+
+def _own_arguments(arguments: Mapping[str, str], kind: str) -> dict[str, str]:
+    """The arguments, without a `params_file` or an `autostart` that is another package's."""
+    given = dict(arguments)
+    path = given["depth_params_file"] or given["params_file"]
+    nodes = _node_names(path)
+    own_names = {NODE_NAME} if nodes & _NAV2_NODES else {NODE_NAME, "*", "**"}
+    if nodes and not nodes & own_names:
+        _LOG.info(f"{path} has no section for {NODE_NAME}, which takes its default parameters")
+        path = share("config", f"{kind}.yaml")
+    is_beside_nav2 = given.keys() >= _NAV2_ARGUMENTS or _is_nav2_file(given["params_file"])
+    autostart = given["depth_autostart"] or ("" if is_beside_nav2 else given["autostart"])
+    return given | {"params_file": path, "autostart": autostart}
+
+
+def _is_nav2_file(path: str) -> bool:
+    return Path(path).is_file() and bool(_node_names(path) & _NAV2_NODES)
+
+
+def _node_names(path: str) -> set[str]:
+    return {name.rpartition("/")[2] for name in read_sections(path)}
 
 
 def _parameters(given: Mapping[str, str], config: Any) -> dict[str, object]:

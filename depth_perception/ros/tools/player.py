@@ -40,6 +40,7 @@ _TOPICS = {
 _KEPT_PIXELS = 40_000_000
 _LONGEST_PAUSE_S = 5.0
 _LONGEST_WARM_UP_S = 60.0
+_WARM_UP_LEAD_NS, _WARM_UP_STEP_NS = 1_000_000, 1_000
 _DISCOVERY_S = 0.5
 
 
@@ -65,12 +66,11 @@ def play(recording: Recording, config: PlayConfig) -> int:
         motion = MotionPlayer(node, recording)
         _wait_for(config.wait_for.split(","), node, stop)
         if config.warm_up:
-            _warm_up(config, first[1], publishers, node, stop)
+            first_ns = _recorded_ns(*first, config.rate or recording.rate)
+            _warm_up(config, first[1], first_ns, publishers, node, stop)
         due, before_ns = time.monotonic(), None
         for index, frame in itertools.chain([first], frames):
-            recorded_ns = frame.stamp_ns or round(
-                (index + 1) / (config.rate or recording.rate) * 1e9
-            )
+            recorded_ns = _recorded_ns(index, frame, config.rate or recording.rate)
             messages = _messages(frame, publishers)
             step_s = (
                 (recorded_ns - before_ns) / 1e9
@@ -90,6 +90,10 @@ def play(recording: Recording, config: PlayConfig) -> int:
         stop.wait(_DISCOVERY_S)
         node.destroy_node()
     return count
+
+
+def _recorded_ns(index: int, frame: Frame, rate: float) -> int:
+    return frame.stamp_ns or round((index + 1) / rate * 1e9)
 
 
 def _frames(recording: Recording, with_depth: bool, loop: bool) -> Iterator[tuple[int, Frame]]:
@@ -125,7 +129,12 @@ def _wait_for(topics: list[str], node: Node, stop: threading.Event) -> None:
 
 
 def _warm_up(
-    config: PlayConfig, frame: Frame, publishers: dict[str, Any], node: Node, stop: threading.Event
+    config: PlayConfig,
+    frame: Frame,
+    first_ns: int,
+    publishers: dict[str, Any],
+    node: Node,
+    stop: threading.Event,
 ) -> None:
     """A node compiles on its first frame, and would drop those that came meanwhile."""
     answered = threading.Event()
@@ -133,12 +142,11 @@ def _warm_up(
         message_class(IMAGE), config.warm_up, lambda _: answered.set(), 1
     )
     deadline = time.monotonic() + _LONGEST_WARM_UP_S
+    # Stamps that repeat would be blamed on a driver, so these count up to the first frame's.
+    stamps_ns = itertools.count(max(first_ns - _WARM_UP_LEAD_NS, 1), _WARM_UP_STEP_NS)
     while not (stop.is_set() or answered.is_set() or time.monotonic() > deadline):
-        _publish(
-            _messages(frame, publishers),
-            publishers,
-            (frame.stamp_ns or 1) if config.clock else time.time_ns(),
-        )
+        stamp_ns = next(stamps_ns) if config.clock else time.time_ns()
+        _publish(_messages(frame, publishers), publishers, stamp_ns)
         rclpy.spin_once(node, timeout_sec=_DISCOVERY_S)
     node.destroy_subscription(answers)
 

@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,18 +16,19 @@ from depth_perception.filters.odometry.pose_checks import (
     Comparison,
     PoseMonitor,
 )
+from depth_perception.filters.odometry.slip import SlipGuard
 from depth_perception.filters.odometry.window import KeyframeWindow, Parallax
 from depth_perception.frame import Estimate
 from depth_perception.geometry.poses import is_rigid
 from depth_perception.utils.arrays import Array, Floats, Mask
 
 _PERSON = classes.NAMES.index("person")
-# A step must be this long, in metres and as a share of the depth, or else that long in metres.
-_SHORT_BASELINE_M, _SHORT_BASELINE, _ENOUGH_BASELINE_M = 0.05, 0.04, 0.1
 _FEWEST_TRIANGULATED = 8
 # Standard deviations of log depth: the worst corner and the worst scale that are used, and the
 # error of odometry's own unit, which nothing here can see.
 _WORST_CORNER, _WORST_SCALE, _UNIT_SIGMA = 0.3, 0.15, 0.02
+# No shorter step is used than the first. Below the second, the scale must be this sure.
+_SHORTEST_STEP_M, _SHORT_STEP_M, _WORST_EARLY_SCALE = 0.05, 0.1, 0.1
 # How far the camera may be from where the poses put it, and the share by which their turns may be
 # off: with its mount known, and with only the base's pose.
 _MOUNTED, _UNMOUNTED = (0.03, 0.01), (0.2, 1.0)
@@ -36,15 +36,10 @@ _MOUNTED, _UNMOUNTED = (0.03, 0.01), (0.2, 1.0)
 _LARGEST_FACTOR = 2.3
 # Depth without a unit can only be checked against the size of the places where robots drive.
 _USUAL_DEPTHS_M = (0.1, 60.0)
-# After a slip, a scale this much over the last good one is the slip going on, for so many seconds.
-_SLIPPING_FACTOR, _SLIP_S = 1.15, 10.0
-# That good scale is the median over so many seconds, once so many checks have passed.
-_TRUSTED_S, _TRUSTED_PASSES = 3.0, 3
 # Within this distance of its last measurement, or below this speed, a robot has not driven on.
 _NEARBY_M, _STANDING_M_PER_S = 0.5, 0.02
 # Checks that passed count once for each step of this share of the depth.
 _CHECK_STEP = 0.03
-_UNEXPLAINED_STEP = 0.25
 
 
 @dataclass(frozen=True)
@@ -86,8 +81,7 @@ class OdometryAnchor:
         self.camera, self.is_mount_known = camera, is_mount_known
         self._lever_m, turn_share = _MOUNTED if is_mount_known else _UNMOUNTED
         self._window, self._monitor = KeyframeWindow(camera, turn_share), PoseMonitor()
-        self._factor, self._slipped_s = 1.0, -math.inf
-        self._trusted: deque[tuple[float, float]] = deque()
+        self._factor, self._slip = 1.0, SlipGuard()
         self._position, self._time_s = np.zeros(3), -math.inf
         self._measured_at, self._checked_at = np.full((2, 3), np.inf)
 
@@ -119,11 +113,13 @@ class OdometryAnchor:
         is_slow = math.dist(position, self._position) < _STANDING_M_PER_S * (now_s - self._time_s)
         self._position, self._time_s = position, now_s
         if estimate.problem is None and estimate.rgb is not None:
+            self._window.doubts_poses = self._monitor.has_just_failed
             parallax = self._window.update(estimate.rgb, static_depth, pose, self._factor)
         if parallax is not None:
             motions = Comparison(parallax, self._lever_m, self.is_mount_known)
-            if motions.told.max() < 0.01 and motions.seen.max() > _UNEXPLAINED_STEP * motions.depth:
-                return OdometryReading(warning=NOT_MOVING)
+            self._slip.follow(parallax.drift)
+            if motions.is_stuck():
+                return OdometryReading(warning=self._monitor.fault or NOT_MOVING)
             if self._check(motions, is_relative):
                 fit = self._fit(parallax, motions, is_relative)
         if self._monitor.fault:
@@ -154,46 +150,37 @@ class OdometryAnchor:
                 self._monitor.record(True, motions.vectors())
                 self._checked_at = self._position
             return True
-        if motions.is_clear or not moves_alike:
+        if motions.is_clear or not (moves_alike or motions.tells_nothing):
             self._monitor.record(
                 False, motions.vectors(), unit if is_absurd and moves_alike else None
             )
-        self._window.restart_baseline()
+        if not motions.tells_nothing:
+            self._window.restart_baseline()
         if is_slipping or motions.is_still:
-            self._slipped_s = self._time_s
+            self._slip.suspect(self._time_s)
         return False
 
     def _fit(
         self, parallax: Parallax, motions: Comparison, is_relative: bool
     ) -> ParallaxFit | None:
         sure = parallax.sigmas < _WORST_CORNER
-        told_m, seen = motions.told.max(), motions.seen.max() / motions.depth
-        is_long = told_m > (_SHORT_BASELINE_M if seen > _SHORT_BASELINE else _ENOUGH_BASELINE_M)
-        if not is_long or sure.sum() < _FEWEST_TRIANGULATED:
+        if motions.told.max() < _SHORTEST_STEP_M or sure.sum() < _FEWEST_TRIANGULATED:
             return None
         corners = (parallax.rays, parallax.guesses, parallax.depths, parallax.sigmas)
         log_shape, sigma, correction = fit_correction(
             self.camera, *(each[sure] for each in corners)
         )
         sigma = math.hypot(sigma, motions.sigma, _UNIT_SIGMA)
-        if sigma > _WORST_SCALE or not motions.is_clear or self._monitor.passes < 1:
+        worst = _WORST_SCALE if motions.told.max() > _SHORT_STEP_M else _WORST_EARLY_SCALE
+        if sigma > worst or not motions.is_clear or self._monitor.passes < 1:
             return None
         factor = math.exp(motions.log_unit + log_shape)
         if not is_relative and abs(math.log(factor)) + 2 * sigma > math.log(_LARGEST_FACTOR):
             return None
-        is_suspect = self._time_s - self._slipped_s < _SLIP_S and not is_relative
-        if is_suspect and factor > _SLIPPING_FACTOR * self._trusted_factor():
+        if not is_relative and not self._slip.allows(math.log(factor), sigma, self._time_s):
             return None
-        if not is_suspect and self._monitor.passes >= _TRUSTED_PASSES:
-            # A slip is seen only when it has gone on for a while, so the last factor is not enough.
-            self._trusted.append((self._time_s, factor))
-            while self._trusted[0][0] < self._time_s - _TRUSTED_S:
-                self._trusted.popleft()
         self._factor = factor
         return ParallaxFit(factor, sigma, correction)
-
-    def _trusted_factor(self) -> float:
-        return float(np.median([factor for _, factor in self._trusted] or [math.inf]))
 
 
 @functools.cache

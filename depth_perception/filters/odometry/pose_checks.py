@@ -23,10 +23,13 @@ _TOLD_SIGMA_M, _SEEN_SIGMA, _SEEN_SIGMA_IN_TURNS = 0.005, 0.001, 0.07
 _MISTAKEN_SHARE = 0.3
 _OWN_SHARE = 0.2
 # A step is clear in the images from this share of the depth on.
-_CLEAR_STEP = 0.03
+_CLEAR_STEP = 0.02
 _LEAST_STEP_M = 0.04
+# Below these metres and radians, odometry tells of no motion. The images then clearly show one from
+# this share of the depth, or these radians.
+_NO_STEP_M, _NO_TURN, _UNEXPLAINED = 0.01, math.radians(1), 0.12
 # The poses are at fault when so many of the last checks failed, and until none has.
-_CHECKS, _FAILURES = 12, 4
+_CHECKS, _FAILURES = 12, 5
 _PASSES_FOR_A_FAILURE = 2
 # Other axes are turned by at least this, and leave at most this share of the squared errors.
 _OTHER_AXES, _UNEXPLAINED_SHARE = math.radians(25), 0.2
@@ -41,7 +44,7 @@ NOT_MOVING = (
 )
 _OUT_OF_STEP = (
     "the poses are out of step with the images, so odometry is not used: they may be on another "
-    "clock, or be inverted (give world_from_optical); or they keep jumping, or the wheels slipping"
+    "clock, have other axes than world_from_optical or keep jumping, or the wheels keep slipping"
 )
 
 
@@ -86,6 +89,19 @@ class Comparison:
     def is_clear(self) -> bool:
         """Whether both tell of a step that is long enough to compare."""
         return bool((self._is_clear & (self.told > _LEAST_STEP_M)).any())
+
+    @property
+    def tells_nothing(self) -> bool:
+        """Whether the poses neither step nor turn."""
+        return bool(self.told.max() < _NO_STEP_M and self._angles[0].max() < _NO_TURN)
+
+    def is_stuck(self) -> bool:
+        """Whether the poses stay in one place while the images clearly move."""
+        if self.told.max() > _NO_STEP_M:
+            return False
+        # A part of a turn may be mistaken for a step.
+        step = self.seen.max() / self.depth - self._angles[0].max()
+        return bool(max(step, self.tells_nothing * self._angles[1].max()) > _UNEXPLAINED)
 
     def motions_agree(self) -> bool:
         """Whether the turns do, and the directions of the steps."""
@@ -146,6 +162,10 @@ class PoseMonitor:
         passed = [check.passed for check in reversed(self._checks)]
         return [*passed, False].index(False) - _PASSES_FOR_A_FAILURE * passed.count(False)
 
+    @property
+    def has_just_failed(self) -> bool:
+        return bool(self._checks) and not self._checks[-1].passed
+
     def record(self, passed: bool, vectors: Floats, absurd_factor: float | None = None) -> None:
         """`absurd_factor` is the correction of the depth, if it is its size that failed the check."""
         self._checks.append(_Check(passed, vectors, absurd_factor))
@@ -159,15 +179,19 @@ class PoseMonitor:
 
     def _other_axes(self) -> str | None:
         """The message, if one rotation turns odometry's motions into those that were seen."""
-        told, seen = np.concatenate([check.vectors for check in self._checks], axis=1)
+        # The first motion that failed was sought where the poses put it, and may be astray.
+        first = [check.passed for check in self._checks].index(False)
+        vectors = [check.vectors for n, check in enumerate(self._checks) if n != first]
+        told, seen = np.concatenate(vectors, axis=1)
         left, _, right = np.linalg.svd(seen.T @ told)
         rotation = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
         before, after = (np.square(each - seen).sum() for each in (told, told @ rotation.T))
         if before <= _OTHER_AXES**2 * np.square(seen).sum() or after > _UNEXPLAINED_SHARE * before:
             return None
         return (
-            "the poses have other axes than the camera, so odometry is not used: give the pose of "
-            "the optical frame (x right, y down, z forward), or correct the camera's mount in TF"
+            "the poses have other axes than the camera, so odometry is not used: give "
+            "world_from_optical (x right, y down, z forward) and not its inverse, or correct "
+            "the camera's mount in TF"
         )
 
 

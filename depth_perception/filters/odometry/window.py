@@ -39,7 +39,7 @@ _DRIFT = 0.12
 _TURN_SIGMA = math.radians(0.3)
 _LARGEST_ERROR = 6.0
 _STILL_PX = 0.25
-_ITERATIONS = 2
+_ITERATIONS, _UNAIDED_ITERATIONS = 2, 3
 _LEVELS, _UNAIDED_LEVELS = 3, 4
 # With a smaller share of the corners found where the poses put them, they are sought without, and
 # those tracks are taken if they are this many times as many, and so many more.
@@ -89,6 +89,8 @@ class KeyframeWindow:
     def __init__(self, camera: Camera, turn_share: float) -> None:
         """Odometry's turns are taken to be good to `turn_share` of their angle."""
         self._turn_share = turn_share
+        self.doubts_poses = False
+        """Whether to find the motion from the images alone, so as to tell what is wrong."""
         self._full, self._camera = camera, camera.reduced_to(TRACKING_SIDE)
         self._image = self._latest = build_pyramid(np.zeros(self._camera.shape, np.uint8))
         self._pose = np.eye(4)
@@ -152,10 +154,12 @@ class KeyframeWindow:
         expected, warps = predict(self._camera, self._pixels, self._surfaces, step, factor)
         start = (self._image, image, self._seen[-1])
         tracks = track(*start, expected, self._warps @ warps, _LEVELS)
-        if tracks.found.mean() < _AIDED_SHARE:
+        if self.doubts_poses or tracks.found.mean() < _AIDED_SHARE:
             # The poses may be wrong, and only tracks that do not rest on them can show that.
             unaided = track(*start, before, self._warps, _UNAIDED_LEVELS)
-            if unaided.found.sum() > _UNAIDED_GAIN * tracks.found.sum() + _UNAIDED_MORE:
+            aided = int(tracks.found.sum())
+            needed = aided / _UNAIDED_GAIN if self.doubts_poses else aided * _UNAIDED_GAIN
+            if unaided.found.sum() > needed + _UNAIDED_MORE:
                 tracks, step, warps = unaided, np.eye(4), np.eye(2)
         step = np.linalg.inv(step)
         step[:3, 3] *= 1 / (factor * median(self._depths))
@@ -189,6 +193,8 @@ class KeyframeWindow:
         angles = np.arccos(((np.einsum("kii->k", told) - 2) / 2).clip(-1, 1))
         turns = Turns(told[:, :3, :3], np.hypot(_TURN_SIGMA, self._turn_share * angles))
         start = np.array([each.from_newest for each in keyframes]) @ self._motion
+        if self.doubts_poses:
+            start = adjust(corners, start, _UNAIDED_ITERATIONS).poses
         solved = adjust(corners, start, _ITERATIONS, turns)
         fits = solved.errors < _LARGEST_ERROR
         if fits.sum() < FEWEST_CORNERS or not np.isfinite(solved.poses).all():

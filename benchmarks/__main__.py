@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.figures import Figure
 
 _MODULES = (
-    *("depth.accuracy", "depth.trust", "performance.speed", "performance.live"),
+    *("depth.accuracy", "depth.trust", "depth.odometry", "performance.speed", "performance.live"),
     *(
         "performance.avx2",
         "performance.recordings",

@@ -23,6 +23,9 @@ _LARGEST_JUMP = math.log(1.6)
 _USUAL_SIGMA = 0.1
 # Where corners tell how the network's scale has changed, this share of its wandering is left.
 _UNTRACKED_SHARE = 0.4
+# A new view takes the factor this share of the way to its usual value. That is a mean over at most
+# so many anchors, in which the network's own scale counts for the first few.
+_TOWARDS_USUAL, _MOST_AVERAGED, _NETWORK_COUNTS = 0.4, 300, 10
 # What is left of a network's sigma where parallax has corrected its depth.
 _SIGMA_LEFT = 0.5
 
@@ -92,6 +95,8 @@ class ScaleFilter:
         self._now_s = now_s
         if is_followed := self._has_had_odometry and odometry.is_tracked:
             self._log_factor += odometry.drift
+        if self._has_had_odometry and not is_relative:
+            self._log_factor += _TOWARDS_USUAL * odometry.novelty * (self._usual - self._log_factor)
         conflict = next((each for each in evidence if isinstance(each, Problem)), None)
         usable = [each for each in evidence if isinstance(each, ScaleMeasurement)]
         usable.sort(key=lambda each: each.sigma)
@@ -111,6 +116,7 @@ class ScaleFilter:
         self._log_factor, self._variance = 0.0, math.inf
         self._anchored_s, self._age_s, self._has_had_odometry = -math.inf, math.inf, False
         self._source: str | None = None
+        self._usual, self._averaged = 0.0, _NETWORK_COUNTS
 
     def _take(
         self,
@@ -128,6 +134,8 @@ class ScaleFilter:
         logs, weights = np.transpose(opinions)
         self._log_factor, self._variance = logs @ weights / weights.sum(), 1 / weights.sum()
         self._source, self._anchored_s, self._age_s = surest_first[0].source, now_s, 0.0
+        self._averaged = min(self._averaged + 1, _MOST_AVERAGED)
+        self._usual += (self._log_factor - self._usual) / self._averaged
         self._has_had_odometry |= any(each.source == "odometry" for each in surest_first)
 
     def _jump(self, usable: list[ScaleMeasurement], now_s: float) -> Problem | None:

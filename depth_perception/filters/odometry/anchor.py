@@ -58,6 +58,7 @@ class OdometryReading:
     Attributes:
         fit: None if it abstains.
         is_standing: Whether the robot stands or turns on the spot, and so can gain no parallax.
+        novelty: The share of the view that is new since the last frame.
         is_tracked: Whether corners were followed from the frame before.
         is_faulty: Whether the poses keep contradicting the images, so that earlier fits are void.
         warning: Why these poses cannot be used, for the user.
@@ -70,6 +71,7 @@ class OdometryReading:
     is_faulty: bool = False
     warning: str | None = None
     drift: float = 0.0
+    novelty: float = 0.0
 
 
 class OdometryAnchor:
@@ -128,9 +130,11 @@ class OdometryAnchor:
             self._measured_at = position
         is_nearby = math.dist(position, self._measured_at) < _NEARBY_M
         if parallax is None:
-            return OdometryReading(is_standing=is_slow or is_nearby)
+            return OdometryReading(is_standing=is_slow or is_nearby, novelty=1.0)
         is_standing = is_slow or is_nearby or parallax.is_still
-        return OdometryReading(fit, is_standing, is_tracked=True, drift=parallax.drift)
+        return OdometryReading(
+            fit, is_standing, is_tracked=True, drift=parallax.drift, novelty=parallax.lost_share
+        )
 
     def _check(self, motions: Comparison, is_relative: bool) -> bool:
         """Whether odometry agrees with the images. If not, its past is of no more use."""

@@ -60,6 +60,7 @@ class Parallax:
         told_motions: (K, 4, 4) the same by odometry, in metres.
         drift: How much more the guess must be multiplied by than the last frame's, as a log. A
             network's scale changes with the view, and corners that both frames see show by how much.
+        lost_share: The share of the last frame's corners that could not be followed.
         is_still: Whether the picture has not moved since the frame before.
     """
 
@@ -71,6 +72,7 @@ class Parallax:
     distance_sigmas: Floats
     told_motions: Floats
     drift: float
+    lost_share: float
     is_still: bool
 
 
@@ -167,6 +169,7 @@ class KeyframeWindow:
         shifts = np.abs(tracks.pixels - before).max(axis=1)
         self._is_still = bool(np.mean(shifts < _STILL_PX) > 0.5)
         self._pixels, self._gradients = tracks.pixels, tracks.gradients
+        self._lost_share = 1 - float(tracks.found.mean())
         self._keep(tracks.found)
 
     def _surfaces_at(self, pixels: Floats, depth: DepthLookup) -> Floats:
@@ -221,6 +224,7 @@ class KeyframeWindow:
             solved.distance_sigmas * unit,
             told,
             drift,
+            self._lost_share,
             self._is_still,
         )
 

@@ -1,5 +1,7 @@
 """Which pixels are measured, which take an estimate, and which stay unknown."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -11,12 +13,25 @@ _SMALLEST_PATCH, _SMALLEST_DOUBTED_PATCH, _SUBPIXELS = 60, 300, 16
 # The columns beside an occlusion that a window still straddles.
 _OCCLUSION_MARGIN = 4
 # A region is doubtful when this share of such a window's pixels mismatch or repeat.
-_MISMATCH_WINDOW, _PATTERN_WINDOW, _DOUBT_SHARE = (21, 21), (25, 25), 0.5
+_MISMATCH_WINDOW, _PATTERN_WINDOW, _DOUBT_SHARE = (31, 31), (25, 25), 0.5
 _PATTERN_RIM = 10
-# Pixels from the evidence up to which the matcher's answer is kept as an estimate.
-_REACH = 16
+_DOUBT_REACH = 16
+# Pixels from the evidence up to which an estimate is good, and up to which there is one at all.
+_SURE_REACH, _REACH = 16, 40
+# Faint matches count in gaps this small between sure ones, where disparity varies by less than this.
+_GAP, _GAP_RELIEF = np.ones((7, 7), np.uint8), 5
 # A hole whose ends differ by less than this disparity is bridged with a slope.
 _GREATEST_SLOPE = 3
+
+
+class Grades(NamedTuple):
+    """Each is (h, w)."""
+
+    disparity: Floats
+    """NaN where it is unknown."""
+    measured: Mask
+    doubtful: Mask
+    """Estimates that may be far off: on a pattern, or deep in a blank surface."""
 
 
 def fill_from_farther_side(disparity: Floats) -> Floats:
@@ -26,8 +41,8 @@ def fill_from_farther_side(disparity: Floats) -> Floats:
     return cv2.medianBlur(filled, 5)
 
 
-def grade_pixels(matched: Floats, disparity: Floats, evidence: Evidence) -> tuple[Mask, Mask]:
-    """The measured pixels, and those whose `disparity` is worth keeping as an estimate.
+def grade_pixels(matched: Floats, disparity: Floats, evidence: Evidence) -> Grades:
+    """Keep the matches that the images bear out, and fill the rest from those.
 
     Args:
         matched: (h, w) as the matcher gave it, with NaN.
@@ -35,19 +50,29 @@ def grade_pixels(matched: Floats, disparity: Floats, evidence: Evidence) -> tupl
         evidence: What the images say of `disparity`.
     """
     # A window that is half on a pattern does not repeat, and may still match a period off.
-    patterns = _mostly(evidence.repeats, _PATTERN_WINDOW)
-    agrees = evidence.matches & (np.abs(matched - disparity) < 1) & ~dilate(patterns, _PATTERN_RIM)
-    measured = _without_patches(agrees, disparity, _SMALLEST_PATCH)
+    patterns = dilate(_mostly(evidence.repeats, _PATTERN_WINDOW), _PATTERN_RIM)
+    agrees = evidence.matches & (np.abs(matched - disparity) < 1) & ~patterns
+    in_gap = cv2.morphologyEx(agrees.view(np.uint8), cv2.MORPH_CLOSE, _GAP).view(bool)
+    in_gap &= cv2.morphologyEx(disparity, cv2.MORPH_GRADIENT, _GAP) < _GAP_RELIEF
+    in_gap &= evidence.hints & ~dilate(evidence.mismatches, 2)
+    measured = _without_patches(agrees | in_gap, disparity, _SMALLEST_PATCH)
 
     occluded = np.empty_like(measured)
     _mark_occluded(occluded, disparity, measured)
-    mismatched = _mostly(evidence.mismatches & ~occluded, _MISMATCH_WINDOW)
-    to_doubt = _distance_to(mismatched | patterns)
+    unexplained = evidence.mismatches & ~occluded
+    to_mismatch = _distance_to(_mostly(unexplained, _MISMATCH_WINDOW))
     # Among a great many false matches, a few look true.
-    measured &= (to_doubt > _REACH) | _without_patches(measured, disparity, _SMALLEST_DOUBTED_PATCH)
+    doubted = (to_mismatch <= _DOUBT_REACH) | dilate(patterns, _DOUBT_REACH - _PATTERN_RIM)
+    if (measured & doubted).any():
+        measured &= ~doubted | _without_patches(measured, disparity, _SMALLEST_DOUBTED_PATCH)
 
-    to_support = _distance_to(measured | (evidence.hints & (to_doubt > _PATTERN_RIM)))
-    return measured, ~measured & (to_support < np.minimum(to_doubt, _REACH))
+    is_likely = ~np.isnan(matched) & (evidence.hints | evidence.matches) & ~evidence.mismatches
+    support = measured | (is_likely & (to_mismatch > _PATTERN_RIM))
+    filled = fill_from_farther_side(np.where(measured | is_likely, disparity, np.float32(np.nan)))
+    np.copyto(filled, disparity, where=measured)
+    to_support = _distance_to(support)
+    filled[~measured & (to_support >= np.minimum(to_mismatch, _REACH))] = np.nan
+    return Grades(filled, measured, ~measured & (patterns | (to_support > _SURE_REACH)))
 
 
 def _mostly(mask: Mask, window: tuple[int, int]) -> Mask:

@@ -14,28 +14,39 @@ from depth_perception.utils.arrays import Array, Bytes, Floats, bare_kernel, ker
 MOST_DISPARITIES = 256
 
 _CENSUS_REACH = 2
-_GRADIENT_GAIN, _MOST_GRADIENT_COST = 0.5, 8
+_GRADIENT_GAIN, _MOST_GRADIENT_COST = 0.25, 8
 _OUT_OF_VIEW_COST = 12
 # The penalties for a step of one disparity and for a jump. An edge of this contrast halves the latter.
-_STEP_PENALTY, _JUMP_PENALTY, _EDGE_CONTRAST = 10, 60, 8
+_STEP_PENALTY, _JUMP_PENALTY, _EDGE_CONTRAST = 20, 90, 16
 # Above any path's cost, and still a byte with a penalty added.
 _BEYOND_RANGE = 200
-_SPECKLE_PIXELS = 20
 _SUBPIXELS = 16
 
 
-def match(left: Bytes, right: Bytes, count: int) -> Floats:
-    """The disparity of each left pixel, found among 0 to `count` - 1.
+def match(left: Bytes, right: Bytes, first: int, count: int, speck: int) -> Floats:
+    """The disparity of each left pixel, found among `count` values.
 
     Args:
         left: (h, w) grey.
         right: (h, w) grey.
+        first: The least disparity, which may be negative.
         count: At most `MOST_DISPARITIES`.
+        speck: A surface of up to so many pixels is dropped.
 
     Returns:
         (h, w) float32 pixels. It is NaN where the right image's best match is another pixel, at
         either end of the range, and in specks.
     """
+    before, after = max(-first, 0), max(first, 0)
+    padded_left = cv2.copyMakeBorder(left, 0, 0, before, after, cv2.BORDER_REPLICATE)
+    padded_right = cv2.copyMakeBorder(right, 0, 0, after, before, cv2.BORDER_REPLICATE)
+    fixed = _match_from_zero(padded_left, padded_right, count)
+    cv2.filterSpeckles(fixed, 0, speck, _SUBPIXELS)
+    fixed = fixed[:, before : before + left.shape[1]]
+    return np.where(fixed > 0, fixed * np.float32(1 / _SUBPIXELS) + first, np.float32(np.nan))
+
+
+def _match_from_zero(left: Bytes, right: Bytes, count: int) -> Array:
     height, width = left.shape
     costs, down, across = np.empty((3, height, count, width), uint8)
     _fill_costs(costs, _signatures(left), _signatures(right))
@@ -47,9 +58,7 @@ def match(left: Bytes, right: Bytes, count: int) -> Floats:
     _aggregate(turned_sums, turned, _jump_penalties(cv2.transpose(left)))
     _transpose(across, turned_sums)
 
-    fixed = _select(down, across)
-    cv2.filterSpeckles(fixed, 0, _SPECKLE_PIXELS, _SUBPIXELS)
-    return np.where(fixed > 0, fixed * np.float32(1 / _SUBPIXELS), np.float32(np.nan))
+    return _select(down, across)
 
 
 def _signatures(grey: Bytes) -> Bytes:

@@ -11,7 +11,7 @@ from depth_perception.utils.arrays import Bytes, Floats, Mask
 _ROW_TOLERANCE = 1.0
 _SWAPPED_SHARE, _COVERED_SHARE = 0.7, 0.3
 _TRACKED_POINTS, _FEWEST_POINTS = 120, 12
-_FEATURE_TOLERANCE, _FEATURE_SHARE, _LOWE_RATIO = 1.5, 0.6, 0.7
+_FEATURE_TOLERANCE, _FEATURE_SHARE, _LOWE_RATIO = 1.5, 0.7, 0.7
 
 _SWAPPED = Problem(
     Cause.BAD_PAIR,
@@ -123,7 +123,7 @@ def _rows_apart(columns: Floats, errors: Floats, width: int) -> float:
     is_wide = runs > width / 8
     slope = np.median(rises[is_wide] / runs[is_wide]) if is_wide.sum() > len(errors) else 0.0
     middle = np.median(errors - slope * (columns - width / 2))
-    return float(max(abs(middle) + abs(slope) * width / 2, np.quantile(np.abs(errors), 0.7)))
+    return float(max(abs(middle) + abs(slope) * width / 2, np.median(np.abs(errors))))
 
 
 def _feature_shifts(left: Bytes, right: Bytes) -> Floats:

@@ -19,7 +19,9 @@ from depth_perception.utils.arrays import Array, Bytes, Floats, Mask
 from depth_perception.utils.options import option
 
 _MATCHED_PIXELS, _SMALLEST_SIDE = 130_000, 16
-_RANGE_SHARE = 0.2
+# The disparities that are searched, and the longest period that a pattern is tested for, in widths.
+_NARROWEST_RANGE, _WIDEST_RANGE, _LONGEST_PERIOD = 0.1, 0.45, 0.2
+_SPECK, _SCOUT_SPECK, _SCOUT_DECIMATION = 50, 20, 4
 # All the disparities below are in pixels of the matched size.
 # The search starts beyond infinity, since a minimum at its very end is no match.
 _MARGIN = 2
@@ -30,7 +32,13 @@ _SUSPECT_SHARE, _LEAST_SHARE = 0.3, 0.005
 # The deviations of measured and of estimated disparity, and the share of a nearby jump in each.
 _MEASURED_NOISE, _MEASURED_EDGE_SHARE = 0.17, 0.2
 _ESTIMATED_NOISE, _ESTIMATED_EDGE_SHARE = 0.8, 0.5
-_LEAST_SIGMA, _LEAST_ESTIMATED_SIGMA = 0.005, 0.06
+_LEAST_SIGMA, _LEAST_ESTIMATED_SIGMA, _DOUBTFUL_SIGMA = 0.005, 0.06, 0.3
+
+_NOTHING_MATCHES = Problem(
+    Cause.NO_DEPTH,
+    "nothing matches between the left and right images: the scene is blank, repeats itself or is too "
+    "near, or the two are not of one scene and moment",
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class StereoOptions(StageOptions):
     )
     min_depth: float = option(
         0.0,
-        "The nearest depth to search for, metres; 0 searches a fifth of the image's width.",
+        "The nearest depth to search for, metres; 0 finds it for each frame.",
         (0.0, 1000.0),
     )
 
@@ -63,27 +71,27 @@ class Stereo(Stage):
                 f"a {camera.width}x{camera.height} pair is too small to match: stereo needs "
                 f"{_SMALLEST_SIDE * decimation} pixels each way"
             )
-        left, right = _small_grey(frame.rgb, decimation), _small_grey(frame.right, decimation)
+        left, right = (_shrunk(cv2.cvtColor(each, cv2.COLOR_RGB2GRAY), decimation) for each in (frame.rgb, frame.right))
         offset = frame.disparity_offset / decimation
         focal_baseline = camera.fx * frame.baseline_m / decimation
-        count = self._disparity_count(left.shape[1], offset, focal_baseline)
+        first = -round(offset) - _MARGIN
+        count = self._disparity_count(left, right, first, focal_baseline)
 
-        matched = _match_from(left, right, -round(offset) - _MARGIN, count)
+        matched = match(left, right, first, count, _SPECK)
         disparity = refine(left, right, fill_from_farther_side(matched))
-        evidence = check_disparity(left, right, disparity, count)
-        total = disparity + np.float32(offset)
-        measured, estimated = grade_pixels(matched, disparity, evidence)
+        evidence = check_disparity(left, right, disparity, max(count, int(_LONGEST_PERIOD * left.shape[1])))
+        graded, measured, doubtful = grade_pixels(matched, disparity, evidence)
+        total = graded + np.float32(offset)
         measured &= total > _BEYOND_INFINITY
-        estimated &= total > _AT_INFINITY
 
         share = int(np.count_nonzero(measured)) / measured.size
         is_suspect = share < _SUSPECT_SHARE
         if problem := pair_problem(left, right, disparity, measured, offset, is_suspect):
             return before.refused(problem)
         if share < _LEAST_SHARE:
-            return before.refused(_nothing_matches(focal_baseline / (count - _MARGIN - 2)))
+            return before.refused(_NOTHING_MATCHES)
 
-        known = np.where(measured | estimated, np.maximum(total, 0), np.float32(np.nan))
+        known = np.where(measured | (total > _AT_INFINITY), np.maximum(total, 0), np.float32(np.nan))
 
         def upsampled(image: Array, interpolation: int = cv2.INTER_NEAREST) -> Array:
             large = cv2.resize(image, None, None, decimation, decimation, interpolation)
@@ -99,32 +107,31 @@ class Stereo(Stage):
         return before.updated(
             depth=depth,
             measured=is_measured,
-            sigma=Lazy(lambda: upsampled(_sigma(known, disparity, measured))),
+            sigma=Lazy(lambda: upsampled(_sigma(known, disparity, measured, doubtful))),
         )
 
-    def _disparity_count(self, width: int, offset: float, focal_baseline: float) -> int:
-        nearest = self.options.min_depth
-        wanted = focal_baseline / nearest + 2 if nearest else _RANGE_SHARE * width + max(offset, 0)
-        return min(math.ceil(wanted) + _MARGIN, width, MOST_DISPARITIES)
+    def _disparity_count(self, left: Bytes, right: Bytes, first: int, focal_baseline: float) -> int:
+        """Time grows with the range, so a pass over tiny images first finds how near things are."""
+        width, nearest = left.shape[1], self.options.min_depth
+        if nearest:
+            wanted = focal_baseline / nearest + 2 * _MARGIN
+        else:
+            tiny = (_shrunk(each, _SCOUT_DECIMATION) for each in (left, right))
+            start, count = first // _SCOUT_DECIMATION, _WIDEST_RANGE * width / _SCOUT_DECIMATION
+            found = match(*tiny, start, min(math.ceil(count) + 3, MOST_DISPARITIES), _SCOUT_SPECK)
+            greatest = np.fmax.reduce(found, None, initial=start) * _SCOUT_DECIMATION - first
+            wanted = max(greatest + 2 * _MARGIN, _NARROWEST_RANGE * width + _MARGIN)
+        return min(math.ceil(wanted), width, MOST_DISPARITIES)
 
 
-def _small_grey(rgb: Bytes, decimation: int) -> Bytes:
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+def _shrunk(grey: Bytes, decimation: int) -> Bytes:
     below, beside = (-side % decimation for side in grey.shape)
     whole = cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REPLICATE)
     size = (whole.shape[1] // decimation, whole.shape[0] // decimation)
     return cv2.resize(whole, size, interpolation=cv2.INTER_AREA)
 
 
-def _match_from(left: Bytes, right: Bytes, first: int, count: int) -> Floats:
-    """Like `match`, among `count` disparities from `first`, which may be negative."""
-    before, after = max(-first, 0), max(first, 0)
-    padded_left = cv2.copyMakeBorder(left, 0, 0, before, after, cv2.BORDER_REPLICATE)
-    padded_right = cv2.copyMakeBorder(right, 0, 0, after, before, cv2.BORDER_REPLICATE)
-    return match(padded_left, padded_right, count)[:, before : before + left.shape[1]] + first
-
-
-def _sigma(known: Floats, disparity: Floats, measured: Mask) -> Floats:
+def _sigma(known: Floats, disparity: Floats, measured: Mask, doubtful: Mask) -> Floats:
     """An error in disparity is the same at any range, so that of log depth grows with the range."""
     jump = cv2.morphologyEx(disparity, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
     in_pixels = np.where(
@@ -133,12 +140,5 @@ def _sigma(known: Floats, disparity: Floats, measured: Mask) -> Floats:
         _ESTIMATED_NOISE**2 + (_ESTIMATED_EDGE_SHARE * jump) ** 2,
     )
     least = np.where(measured, np.float32(_LEAST_SIGMA**2), np.float32(_LEAST_ESTIMATED_SIGMA**2))
+    least[doubtful] = _DOUBTFUL_SIGMA**2
     return np.sqrt(least + in_pixels / np.maximum(known, _AT_INFINITY) ** 2)
-
-
-def _nothing_matches(nearest_m: float) -> Problem:
-    return Problem(
-        Cause.NO_DEPTH,
-        "nothing matches between the left and right images: the scene is blank, repeats itself or "
-        f"is nearer than {nearest_m:.2f} m, or the two are not of one scene and moment",
-    )

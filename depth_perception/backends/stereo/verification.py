@@ -11,7 +11,7 @@ import numpy as np
 
 from depth_perception.utils.arrays import Bytes, Floats, Mask, bare_kernel
 
-_WINDOW, _WIDE_WINDOW, _HINT_WINDOW = (7, 7), (15, 15), (1, 1)
+_WINDOW, _WIDE_WINDOW = (7, 7), (15, 15)
 # Grey levels a pixel. A fainter gradient may be JPEG's or the sensor's, and alike in both images.
 _FAINTEST_GRADIENT = 0.25
 _LEAST_CORRELATION = 0.6
@@ -65,7 +65,7 @@ def check_disparity(left: Bytes, right: Bytes, disparity: Floats, count: int) ->
     is_ambiguous = rival > np.maximum(correlation - _REPEAT_MARGIN, _REPEAT_CORRELATION)
     return Evidence(
         matches=(is_strong | is_faint) & ~is_artefact & ~is_ambiguous,
-        hints=(cv2.blur(around, _HINT_WINDOW) > _HINT_CORRELATION) & ~is_artefact,
+        hints=(around > _HINT_CORRELATION) & ~is_artefact,
         mismatches=(is_clear & (correlation < _MISMATCH_CORRELATION)) | differs,
         repeats=is_ambiguous & (rival > _PATTERN_CORRELATION),
     )

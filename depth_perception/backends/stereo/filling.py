@@ -1,122 +1,71 @@
-"""Which pixels are measured, which take an estimate, and which stay unknown."""
-
-from typing import NamedTuple
+"""Disparity for the pixels that have no match."""
 
 import cv2
 import numpy as np
 
-from depth_perception.backends.stereo.verification import Evidence
-from depth_perception.geometry.masks import dilate
-from depth_perception.utils.arrays import Floats, Mask, bare_kernel
+from depth_perception.utils.arrays import Array, Bytes, Floats, bare_kernel
 
-_SMALLEST_PATCH, _SMALLEST_DOUBTED_PATCH, _SUBPIXELS = 60, 300, 16
-# The columns beside an occlusion that a window still straddles.
-_OCCLUSION_MARGIN = 4
-# A region is doubtful when this share of such a window's pixels mismatch or repeat.
-_MISMATCH_WINDOW, _PATTERN_WINDOW, _DOUBT_SHARE = (31, 31), (25, 25), 0.5
-_PATTERN_RIM = 10
-_DOUBT_REACH = 16
-# Pixels from the evidence up to which an estimate is good, and up to which there is one at all.
-_SURE_REACH, _REACH = 16, 40
-# Faint matches count in gaps this small between sure ones, where disparity varies by less than this.
-_GAP, _GAP_RELIEF = np.ones((7, 7), np.uint8), 5
-# A hole whose ends differ by less than this disparity is bridged with a slope.
-_GREATEST_SLOPE = 3
+# A hole's ends are on one surface if they differ by less than this, plus so much for each pixel.
+_SAME_SURFACE, _GREATEST_SLOPE = 2.5, 0.12
+# Grey levels across two pixels.
+_FAINTEST_EDGE = 6
 
 
-class Grades(NamedTuple):
-    """Each is (h, w)."""
+def fill_rows(disparity: Floats, grey: Bytes) -> Floats:
+    """Fill each run of NaN in a row of (h, w) disparities from its two ends.
 
-    disparity: Floats
-    """NaN where it is unknown."""
-    measured: Mask
-    doubtful: Mask
-    """Estimates that may be far off: on a pattern, or deep in a blank surface."""
-
-
-def fill_from_farther_side(disparity: Floats) -> Floats:
-    """Each run of NaN in a row takes the smaller of its ends: what one lens cannot see lies behind."""
-    filled = disparity.copy()
-    _fill_rows(filled)
-    return cv2.medianBlur(filled, 5)
-
-
-def grade_pixels(matched: Floats, disparity: Floats, evidence: Evidence) -> Grades:
-    """Keep the matches that the images bear out, and fill the rest from those.
-
-    Args:
-        matched: (h, w) as the matcher gave it, with NaN.
-        disparity: (h, w), filled and refined.
-        evidence: What the images say of `disparity`.
+    Ends on one surface are joined. Others meet at the clearest edge in `grey`. Failing that the
+    farther one takes all, since what only one lens sees lies behind.
     """
-    # A window that is half on a pattern does not repeat, and may still match a period off.
-    patterns = dilate(_mostly(evidence.repeats, _PATTERN_WINDOW), _PATTERN_RIM)
-    agrees = evidence.matches & (np.abs(matched - disparity) < 1) & ~patterns
-    in_gap = cv2.morphologyEx(agrees.view(np.uint8), cv2.MORPH_CLOSE, _GAP).view(bool)
-    in_gap &= cv2.morphologyEx(disparity, cv2.MORPH_GRADIENT, _GAP) < _GAP_RELIEF
-    in_gap &= evidence.hints & ~dilate(evidence.mismatches, 2)
-    measured = _without_patches(agrees | in_gap, disparity, _SMALLEST_PATCH)
-
-    occluded = np.empty_like(measured)
-    _mark_occluded(occluded, disparity, measured)
-    unexplained = evidence.mismatches & ~occluded
-    to_mismatch = _distance_to(_mostly(unexplained, _MISMATCH_WINDOW))
-    # Among a great many false matches, a few look true.
-    doubted = (to_mismatch <= _DOUBT_REACH) | dilate(patterns, _DOUBT_REACH - _PATTERN_RIM)
-    if (measured & doubted).any():
-        measured &= ~doubted | _without_patches(measured, disparity, _SMALLEST_DOUBTED_PATCH)
-
-    is_likely = ~np.isnan(matched) & (evidence.hints | evidence.matches) & ~evidence.mismatches
-    support = measured | (is_likely & (to_mismatch > _PATTERN_RIM))
-    filled = fill_from_farther_side(np.where(measured | is_likely, disparity, np.float32(np.nan)))
-    np.copyto(filled, disparity, where=measured)
-    to_support = _distance_to(support)
-    filled[~measured & (to_support >= np.minimum(to_mismatch, _REACH))] = np.nan
-    return Grades(filled, measured, ~measured & (patterns | (to_support > _SURE_REACH)))
+    return cv2.medianBlur(_filled_lines(disparity, grey)[0], 3)
 
 
-def _mostly(mask: Mask, window: tuple[int, int]) -> Mask:
-    return cv2.blur(mask.view(np.uint8) * np.uint8(255), window) > 255 * _DOUBT_SHARE
+def fill_rows_and_columns(disparity: Floats, grey: Bytes) -> Floats:
+    """Like `fill_rows`, but a surface that a row cannot join may be joined from above and below."""
+    across, widths = _filled_lines(disparity, grey)
+    turned = _filled_lines(cv2.transpose(disparity), cv2.transpose(grey))
+    down, heights = map(cv2.transpose, turned)
+    np.copyto(across, down, where=(heights > 0) & (heights < -2 * widths))
+    return cv2.medianBlur(across, 5)
 
 
-def _without_patches(mask: Mask, disparity: Floats, pixels: int) -> Mask:
-    """`mask` less its connected surfaces of up to so many pixels."""
-    outside = np.iinfo(np.int16).min
-    fixed = np.where(mask, (disparity * _SUBPIXELS).astype(np.int16), np.int16(outside))
-    cv2.filterSpeckles(fixed, outside, pixels, _SUBPIXELS)
-    return fixed != outside
-
-
-def _distance_to(mask: Mask) -> Floats:
-    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
+def _filled_lines(disparity: Floats, grey: Bytes) -> tuple[Floats, Array]:
+    """Also each hole's length, which is negative unless its ends were joined."""
+    filled, lengths = disparity.copy(), np.zeros(disparity.shape, np.int32)
+    _fill(filled, lengths, grey)
+    return filled, lengths
 
 
 @bare_kernel
-def _fill_rows(disparity: Floats) -> None:
+def _fill(disparity: Floats, lengths: Array, grey: Bytes) -> None:
     for y in range(len(disparity)):
         line, start, before = disparity[y], 0, np.float32(np.inf)
         for x in range(len(line)):
-            if line[x] == line[x]:
+            after, length = line[x], x - start
+            if after != after:
+                continue
+            if length and abs(after - before) < _SAME_SURFACE + _GREATEST_SLOPE * length:
                 for hole in range(start, x):
-                    along = (hole - start + 1) / (x - start + 1)
-                    is_one_surface = abs(line[x] - before) < _GREATEST_SLOPE
-                    line[hole] = (
-                        before + along * (line[x] - before)
-                        if is_one_surface
-                        else min(before, line[x])
-                    )
-                start, before = x + 1, line[x]
+                    line[hole] = before + (hole - start + 1) / (length + 1) * (after - before)
+                    lengths[y, hole] = length
+            elif length:
+                # Beside a nearer surface lies a shadow as wide as the jump, and no edge is in that.
+                first = start + int(max(after - before, 0)) if start and length > 2 else x
+                edge = _clearest_edge(grey[y], first, x)
+                for hole in range(start, x):
+                    own = before if hole <= edge else after
+                    line[hole] = own if edge else min(before, after)
+                    lengths[y, hole] = -length
+            start, before = x + 1, after
         for hole in range(start, len(line)):
-            line[hole] = before if start else 0
+            line[hole], lengths[y, hole] = before if start else 0, start - len(line)
 
 
 @bare_kernel
-def _mark_occluded(occluded: Mask, disparity: Floats, measured: Mask) -> None:
-    """Where the match lies behind something measured, or outside the right image."""
-    for y in range(len(disparity)):
-        covered_from = np.float32(np.inf)
-        for x in range(disparity.shape[1] - 1, -1, -1):
-            place = np.float32(x) - disparity[y, x]
-            occluded[y, x] = place < _OCCLUSION_MARGIN or place > covered_from - _OCCLUSION_MARGIN
-            if measured[y, x]:
-                covered_from = min(covered_from, place)
+def _clearest_edge(grey: Bytes, first: int, end: int) -> int:
+    """Its column, or 0 if there is none."""
+    edge, clearest = 0, _FAINTEST_EDGE
+    for x in range(first, end):
+        if (contrast := abs(np.int64(grey[x + 1]) - np.int64(grey[x - 1]))) > clearest:
+            edge, clearest = x, contrast
+    return edge

@@ -9,7 +9,7 @@ from depth_perception.utils.arrays import Bytes, Floats, bare_kernel
 _SHADING_WINDOW, _GAIN_WINDOW = (5, 5), (9, 9)
 _REACH, _STRIDE = 6, 2
 # The weight of a pixel with no gradient, in squared grey levels a pixel.
-_BLANK_WEIGHT = 1.0
+_BLANK_WEIGHT = 4.0
 _SAME_SURFACE = 1.0
 
 

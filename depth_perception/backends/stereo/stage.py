@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from depth_perception.backends.base import Stage, StageOptions
-from depth_perception.backends.stereo.filling import fill_from_farther_side, grade_pixels
+from depth_perception.backends.stereo.filling import fill_rows
+from depth_perception.backends.stereo.grading import grade_pixels
 from depth_perception.backends.stereo.matching import MOST_DISPARITIES, match
 from depth_perception.backends.stereo.pair_checks import pair_problem
 from depth_perception.backends.stereo.refinement import refine
@@ -30,7 +31,7 @@ _DEPTH_EDGE = 0.6
 # Under these shares of measured pixels, the pair is examined for a fault; and is refused.
 _SUSPECT_SHARE, _LEAST_SHARE = 0.3, 0.005
 # The deviations of measured and of estimated disparity, and the share of a nearby jump in each.
-_MEASURED_NOISE, _MEASURED_EDGE_SHARE = 0.17, 0.2
+_MEASURED_NOISE, _MEASURED_EDGE_SHARE = 0.22, 0.2
 _ESTIMATED_NOISE, _ESTIMATED_EDGE_SHARE = 0.8, 0.5
 _LEAST_SIGMA, _LEAST_ESTIMATED_SIGMA, _DOUBTFUL_SIGMA = 0.005, 0.06, 0.3
 
@@ -71,16 +72,21 @@ class Stereo(Stage):
                 f"a {camera.width}x{camera.height} pair is too small to match: stereo needs "
                 f"{_SMALLEST_SIDE * decimation} pixels each way"
             )
-        left, right = (_shrunk(cv2.cvtColor(each, cv2.COLOR_RGB2GRAY), decimation) for each in (frame.rgb, frame.right))
+        left, right = (
+            _shrunk(cv2.cvtColor(each, cv2.COLOR_RGB2GRAY), decimation)
+            for each in (frame.rgb, frame.right)
+        )
         offset = frame.disparity_offset / decimation
         focal_baseline = camera.fx * frame.baseline_m / decimation
         first = -round(offset) - _MARGIN
         count = self._disparity_count(left, right, first, focal_baseline)
 
         matched = match(left, right, first, count, _SPECK)
-        disparity = refine(left, right, fill_from_farther_side(matched))
-        evidence = check_disparity(left, right, disparity, max(count, int(_LONGEST_PERIOD * left.shape[1])))
-        graded, measured, doubtful = grade_pixels(matched, disparity, evidence)
+        disparity = refine(left, right, fill_rows(matched, left))
+        evidence = check_disparity(
+            left, right, disparity, max(count, int(_LONGEST_PERIOD * left.shape[1]))
+        )
+        graded, measured, doubtful = grade_pixels(left, matched, disparity, evidence)
         total = graded + np.float32(offset)
         measured &= total > _BEYOND_INFINITY
 
@@ -91,7 +97,9 @@ class Stereo(Stage):
         if share < _LEAST_SHARE:
             return before.refused(_NOTHING_MATCHES)
 
-        known = np.where(measured | (total > _AT_INFINITY), np.maximum(total, 0), np.float32(np.nan))
+        known = np.where(
+            measured | (total > _AT_INFINITY), np.maximum(total, 0), np.float32(np.nan)
+        )
 
         def upsampled(image: Array, interpolation: int = cv2.INTER_NEAREST) -> Array:
             large = cv2.resize(image, None, None, decimation, decimation, interpolation)

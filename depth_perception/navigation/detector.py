@@ -19,6 +19,7 @@ from depth_perception.navigation.rays.floor_following import follow_floor
 from depth_perception.navigation.rays.floor_witness import FloorWitness
 from depth_perception.navigation.rays.level_rays import level_rays, sample_stride
 from depth_perception.navigation.rays.ray_classification import DepthEvidence, classify_rays
+from depth_perception.navigation.rays.stereo_shadows import stereo_shadows
 from depth_perception.navigation.robot_body import RobotBody
 from depth_perception.problems import Cause, Problem
 from depth_perception.utils.arrays import Floats
@@ -86,11 +87,14 @@ class ObstacleDetector:
         else:
             self._margins.update(estimate.measured)
             measured, labels = np.ascontiguousarray(estimate.measured[grid]), estimate.labels
+            out_of_view = self._margins.mask(depth.shape)
+            if floor.frame.right is not None and floor.frame.depth is None:
+                out_of_view |= stereo_shadows(floor.frame, depth, measured, rays, pose.height)
             evidence = DepthEvidence(
                 measured,
                 sigma,
                 np.zeros_like(measured) if labels is None else classes.FLOORS.take(labels[grid]),
-                is_robot | (self._margins.mask(depth.shape) & ~measured),
+                is_robot | (out_of_view & ~measured),
             )
             step = flying_pixel_step(estimate.camera)
             found = classify_rays(estimate.depth, rays, pose.height, evidence, config, step)

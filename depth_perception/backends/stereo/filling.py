@@ -66,6 +66,7 @@ def _clearest_edge(grey: Bytes, first: int, end: int) -> int:
     """Its column, or 0 if there is none."""
     edge, clearest = 0, _FAINTEST_EDGE
     for x in range(first, end):
-        if (contrast := abs(np.int64(grey[x + 1]) - np.int64(grey[x - 1]))) > clearest:
+        contrast = abs(np.int64(grey[x + 1]) - np.int64(grey[x - 1]))
+        if contrast > clearest:
             edge, clearest = x, contrast
     return edge

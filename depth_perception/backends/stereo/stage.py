@@ -132,16 +132,17 @@ class Stereo(Stage):
         return min(math.ceil(wanted), width, MOST_DISPARITIES)
 
 
-def _shrunk(grey: Bytes, decimation: int) -> Bytes:
-    below, beside = (-side % decimation for side in grey.shape)
-    whole = cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+def _shrunk(image: Bytes, decimation: int) -> Bytes:
+    below, beside = (-side % decimation for side in image.shape[:2])
+    whole = cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_REPLICATE)
     size = (whole.shape[1] // decimation, whole.shape[0] // decimation)
     return cv2.resize(whole, size, interpolation=cv2.INTER_AREA)
 
 
 def _sigma(known: Floats, disparity: Floats, measured: Mask, doubtful: Mask) -> Floats:
     """An error in disparity is the same at any range, so that of log depth grows with the range."""
-    jump = cv2.morphologyEx(disparity, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+    # Only the step to a nearer surface counts, or an obstacle's own rim would be marked too near.
+    jump = cv2.dilate(disparity, np.ones((7, 7), np.uint8)) - disparity
     in_pixels = np.where(
         measured,
         _MEASURED_NOISE**2 + (_MEASURED_EDGE_SHARE * jump) ** 2,

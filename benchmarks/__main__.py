@@ -16,6 +16,7 @@ _MODULES = (
         "performance.avx2",
         "performance.recordings",
         "depth.completion",
+        "depth.stereo",
         "depth.solver",
         "depth.denoising",
     ),

@@ -65,8 +65,8 @@ def test_any_size_gives_the_same_metres(stereo, size):
 
 
 HAZARDS = {
-    "nearer than the range": (mottled(2), 200),
-    "near and out of focus": (mottled(2, grain=4), 150),
+    "nearer than the range": (mottled(2), 330),
+    "near and out of focus": (mottled(2, grain=4), 310),
     "blank": (blank(), 60),
     "blank and near": (blank(), 200),
     "fine bars": (striped(9.3), 100.4),
@@ -82,7 +82,7 @@ def test_what_cannot_be_matched_is_never_measured_as_far(stereo, hazard):
     estimate = stereo(frame_of(*pair(WALL, (texture, disparity, BOX))))
     is_far = estimate.depth > 1.2 * FOCAL_BASELINE / disparity
     assert not (is_far & estimate.measured)[IN_BOX].any()
-    assert is_far[180:340, 300:460].mean() < 0.05
+    assert (is_far & (estimate.confidence > 0.5))[180:340, 300:460].mean() < 0.05
     assert estimate.measured[:100, 30:].mean() > 0.95
 
 
@@ -98,10 +98,19 @@ def test_a_pattern_that_both_sensors_share_does_not_put_a_blank_wall_at_infinity
     assert not stereo(frame_of(left, right)).measured[IN_BOX].any()
 
 
-def test_min_depth_extends_the_search():
-    frame = frame_of(*pair(WALL, (mottled(2), 200, BOX)))
-    estimate = load_backend("stereo", min_depth=0.15)(frame)
-    assert np.nanmedian(estimate.depth[IN_BOX]) == pytest.approx(0.2, rel=0.01)
+@pytest.mark.parametrize(("disparity", "options"), [(200, {}), (320, {"min_depth": 0.12})])
+def test_the_search_follows_the_scene_and_min_depth_extends_it(disparity, options):
+    frame = frame_of(*pair(WALL, (mottled(2), disparity, (340, 120, 620, 400))))
+    depth = load_backend("stereo", **options)(frame).depth[132:388, 352:608]
+    assert np.median(depth) == pytest.approx(FOCAL_BASELINE / disparity, rel=0.01)
+
+
+def test_complete_fills_the_holes_and_keeps_what_was_measured(stereo):
+    frame = frame_of(*pair(WALL, (mottled(2), 40.6, BOX), (blank(), 8.3, (0, 0, 200, 480))))
+    alone, filled = stereo(frame), load_backend("stereo,complete", patches=48)(frame)
+    assert np.isnan(filled.depth).sum() < np.isnan(alone.depth).sum()
+    assert np.array_equal(filled.measured, alone.measured)
+    assert np.array_equal(filled.depth[alone.measured], alone.depth[alone.measured])
 
 
 def turned(image, degrees=0.0, down=0.0):

@@ -115,7 +115,7 @@ class Stereo(Stage):
         return before.updated(
             depth=depth,
             measured=is_measured,
-            sigma=Lazy(lambda: upsampled(_sigma(known, disparity, measured, doubtful))),
+            sigma=Lazy(lambda: upsampled(_sigma(known, measured, doubtful))),
         )
 
     def _disparity_count(self, left: Bytes, right: Bytes, first: int, focal_baseline: float) -> int:
@@ -139,10 +139,10 @@ def _shrunk(image: Bytes, decimation: int) -> Bytes:
     return cv2.resize(whole, size, interpolation=cv2.INTER_AREA)
 
 
-def _sigma(known: Floats, disparity: Floats, measured: Mask, doubtful: Mask) -> Floats:
+def _sigma(known: Floats, measured: Mask, doubtful: Mask) -> Floats:
     """An error in disparity is the same at any range, so that of log depth grows with the range."""
     # Only the step to a nearer surface counts, or an obstacle's own rim would be marked too near.
-    jump = cv2.dilate(disparity, np.ones((7, 7), np.uint8)) - disparity
+    jump = cv2.dilate(np.fmax(known, 0), np.ones((7, 7), np.uint8)) - known
     in_pixels = np.where(
         measured,
         _MEASURED_NOISE**2 + (_MEASURED_EDGE_SHARE * jump) ** 2,

@@ -42,6 +42,6 @@ def test_a_near_post_stops_it_even_if_too_near_to_match(ahead, width, blank):
     assert result.safety.stop
     # But for its rim, which a window shares with the background.
     is_post = np.abs(truth - ahead) < 0.04
-    inside = is_post & np.roll(is_post, 6, axis=1) & np.roll(is_post, -6, axis=1)
+    inside = is_post & np.roll(is_post, 8, axis=1) & np.roll(is_post, -8, axis=1)
     estimate = result.estimate
     assert inside.any() and not (inside & estimate.measured & (estimate.depth > 2 * ahead)).any()

@@ -17,6 +17,7 @@ _OCCLUSION_MARGIN = 4
 _MISMATCH_WINDOW, _PATTERN_WINDOW, _DOUBT_SHARE = (31, 31), (25, 25), 0.5
 _PATTERN_RIM = 10
 _DOUBT_REACH = 16
+_RIM_WINDOW, _RIM = (13, 13), 6
 # Pixels from the evidence up to which an estimate is good, and up to which there is one at all.
 _SURE_REACH, _REACH = 16, 40
 # Faint matches count in gaps this small between sure ones, where disparity varies by less than this.
@@ -54,6 +55,8 @@ def grade_pixels(left: Bytes, matched: Floats, disparity: Floats, evidence: Evid
     _mark_occluded(occluded, disparity, measured)
     unexplained = evidence.mismatches & ~occluded
     to_mismatch = _distance_to(_mostly(unexplained, _MISMATCH_WINDOW))
+    # On the rim of something unmatched, a window that is half on the background still correlates.
+    measured &= ~dilate(_mostly(unexplained, _RIM_WINDOW), _RIM)
     # Among a great many false matches, a few look true.
     doubted = (to_mismatch <= _DOUBT_REACH) | dilate(patterns, _DOUBT_REACH - _PATTERN_RIM)
     if (measured & doubted).any():

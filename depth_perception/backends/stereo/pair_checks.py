@@ -4,12 +4,14 @@ import cv2
 import numpy as np
 
 from depth_perception.backends.stereo.refinement import without_shading
+from depth_perception.backends.stereo.search_range import scout
 from depth_perception.problems import Cause, Problem
 from depth_perception.utils.arrays import Bytes, Floats, Mask
 
 # The tolerances are in pixels of the matched size.
 _ROW_TOLERANCE = 1.0
 _SWAPPED_SHARE, _COVERED_SHARE = 0.7, 0.3
+_CLEAR_DISPARITY, _SWAPPED_GAIN, _SWAPPED_PIXELS = 3, 1.5, 0.02
 _TRACKED_POINTS, _FEWEST_POINTS = 120, 12
 _FEATURE_TOLERANCE, _FEATURE_SHARE, _LOWE_RATIO = 1.5, 0.7, 0.7
 
@@ -53,7 +55,9 @@ def pair_problem(
         if any(_mostly(each, _FEATURE_SHARE) for each in apart):
             return _MISALIGNED
         total = across[np.abs(down) <= _FEATURE_TOLERANCE] + offset
-        if _mostly(total[np.abs(total) >= 1] < 0, _SWAPPED_SHARE):
+        if _mostly(total[np.abs(total) >= 1] < 0, _SWAPPED_SHARE) or _matches_better_swapped(
+            left, right, offset
+        ):
             return _SWAPPED
     if offset > 0 and _is_inside_out(disparity, measured):
         return _SWAPPED
@@ -72,6 +76,15 @@ def _covered_lens(left: Bytes, right: Bytes) -> Problem | None:
         f"the {side} image is dark or blank, and the other is not: uncover that lens, or give both "
         "cameras one exposure",
     )
+
+
+def _matches_better_swapped(left: Bytes, right: Bytes, offset: float) -> bool:
+    """For a scene with too few features. Blank surfaces and the far distance match either way."""
+    given, swapped = (
+        np.count_nonzero(scout(*images, offset) > _CLEAR_DISPARITY)
+        for images in ((left, right), (right, left))
+    )
+    return bool(swapped > max(_SWAPPED_GAIN * given, _SWAPPED_PIXELS * left.size))
 
 
 def _mostly(flags: Mask, share: float) -> bool:

@@ -9,9 +9,10 @@ import numpy as np
 from depth_perception.backends.base import Stage, StageOptions
 from depth_perception.backends.stereo.filling import fill_rows
 from depth_perception.backends.stereo.grading import grade_pixels
-from depth_perception.backends.stereo.matching import MOST_DISPARITIES, match
+from depth_perception.backends.stereo.matching import match
 from depth_perception.backends.stereo.pair_checks import pair_problem
 from depth_perception.backends.stereo.refinement import refine
+from depth_perception.backends.stereo.search_range import search_range
 from depth_perception.backends.stereo.verification import check_disparity
 from depth_perception.errors import InputError
 from depth_perception.frame import Estimate, Frame, Lazy
@@ -20,12 +21,10 @@ from depth_perception.utils.arrays import Array, Bytes, Floats, Mask
 from depth_perception.utils.options import option
 
 _MATCHED_PIXELS, _SMALLEST_SIDE = 130_000, 16
-# The disparities that are searched, and the longest period that a pattern is tested for, in widths.
-_NARROWEST_RANGE, _WIDEST_RANGE, _LONGEST_PERIOD = 0.1, 0.45, 0.2
-_SPECK, _SCOUT_SPECK, _SCOUT_DECIMATION = 50, 20, 4
+# The longest period that a pattern is tested for, as a share of the width.
+_LONGEST_PERIOD = 0.2
+_SPECK = 50
 # All the disparities below are in pixels of the matched size.
-# The search starts beyond infinity, since a minimum at its very end is no match.
-_MARGIN = 2
 _AT_INFINITY, _BEYOND_INFINITY = 0.05, -0.5
 _DEPTH_EDGE = 0.6
 # Under these shares of measured pixels, the pair is examined for a fault; and is refused.
@@ -78,8 +77,8 @@ class Stereo(Stage):
         )
         offset = frame.disparity_offset / decimation
         focal_baseline = camera.fx * frame.baseline_m / decimation
-        first = -round(offset) - _MARGIN
-        count = self._disparity_count(left, right, first, focal_baseline)
+        nearest_m = self.options.min_depth
+        first, count = search_range(left, right, offset, nearest_m and focal_baseline / nearest_m)
 
         matched = match(left, right, first, count, _SPECK)
         disparity = refine(left, right, fill_rows(matched, left))
@@ -117,19 +116,6 @@ class Stereo(Stage):
             measured=is_measured,
             sigma=Lazy(lambda: upsampled(_sigma(known, measured, doubtful))),
         )
-
-    def _disparity_count(self, left: Bytes, right: Bytes, first: int, focal_baseline: float) -> int:
-        """Time grows with the range, so a pass over tiny images first finds how near things are."""
-        width, nearest = left.shape[1], self.options.min_depth
-        if nearest:
-            wanted = focal_baseline / nearest + 2 * _MARGIN
-        else:
-            tiny = (_shrunk(each, _SCOUT_DECIMATION) for each in (left, right))
-            start, count = first // _SCOUT_DECIMATION, _WIDEST_RANGE * width / _SCOUT_DECIMATION
-            found = match(*tiny, start, min(math.ceil(count) + 3, MOST_DISPARITIES), _SCOUT_SPECK)
-            greatest = np.fmax.reduce(found, None, initial=start) * _SCOUT_DECIMATION - first
-            wanted = max(greatest + 2 * _MARGIN, _NARROWEST_RANGE * width + _MARGIN)
-        return min(math.ceil(wanted), width, MOST_DISPARITIES)
 
 
 def _shrunk(image: Bytes, decimation: int) -> Bytes:

@@ -7,6 +7,7 @@ import numpy as np
 
 from depth_perception.backends.stereo.filling import fill_rows_and_columns
 from depth_perception.backends.stereo.verification import Evidence
+from depth_perception.backends.stereo.weighted_median import weighted_median
 from depth_perception.geometry.masks import dilate
 from depth_perception.utils.arrays import Bytes, Floats, Mask, bare_kernel
 
@@ -17,6 +18,7 @@ _OCCLUSION_MARGIN = 4
 _MISMATCH_WINDOW, _PATTERN_WINDOW, _DOUBT_SHARE = (31, 31), (25, 25), 0.5
 _PATTERN_RIM = 10
 _DOUBT_REACH = 16
+_OUTVOTED, _JUMP, _JUMP_REACH = 1.5, 2.5, 4
 _RIM_WINDOW, _RIM = (13, 13), 6
 # Pixels from the evidence up to which an estimate is good, and up to which there is one at all.
 _SURE_REACH, _REACH = 16, 40
@@ -34,17 +36,43 @@ class Grades(NamedTuple):
     """Estimates that may be far off: on a pattern, or deep in a blank surface."""
 
 
-def grade_pixels(left: Bytes, matched: Floats, disparity: Floats, evidence: Evidence) -> Grades:
+def grade_pixels(
+    rgb: Bytes, left: Bytes, matched: Floats, disparity: Floats, evidence: Evidence
+) -> Grades:
     """Keep the matches that the images bear out, and fill the rest from those.
 
     Args:
-        left: (h, w) grey.
+        rgb: (h, w, 3), the left image.
+        left: The same in grey.
         matched: (h, w) as the matcher gave it, with NaN.
         disparity: (h, w), filled and refined.
         evidence: What the images say of `disparity`.
     """
     # A window that is half on a pattern does not repeat, and may still match a period off.
     patterns = dilate(_mostly(evidence.repeats, _PATTERN_WINDOW), _PATTERN_RIM)
+    measured, unexplained = _sure_matches(matched, disparity, evidence, patterns)
+
+    is_likely = ~np.isnan(matched) & (evidence.hints | evidence.matches) & ~evidence.mismatches
+    kept = np.where(measured | is_likely, disparity, np.float32(np.nan))
+    filled = fill_rows_and_columns(kept, left)
+    np.copyto(filled, disparity, where=measured)
+
+    # A window that straddles an edge gives the nearer surface's disparity to some of the farther.
+    median = weighted_median(filled, rgb)
+    jumps = cv2.morphologyEx(filled, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > _JUMP
+    measured &= (np.abs(median - filled) < _OUTVOTED) | ~dilate(jumps, _JUMP_REACH)
+    np.copyto(filled, median, where=~measured)
+
+    to_mismatch = _distance_to(_mostly(unexplained, _MISMATCH_WINDOW))
+    to_support = _distance_to(measured | (is_likely & (to_mismatch > _PATTERN_RIM)))
+    filled[~measured & (to_support >= np.minimum(to_mismatch, _REACH))] = np.nan
+    return Grades(filled, measured, ~measured & (patterns | (to_support > _SURE_REACH)))
+
+
+def _sure_matches(
+    matched: Floats, disparity: Floats, evidence: Evidence, patterns: Mask
+) -> tuple[Mask, Mask]:
+    """Also the mismatches that no occlusion explains."""
     agrees = evidence.matches & (np.abs(matched - disparity) < 1) & ~patterns
     in_gap = cv2.morphologyEx(agrees.view(np.uint8), cv2.MORPH_CLOSE, _GAP).view(bool)
     in_gap &= cv2.morphologyEx(disparity, cv2.MORPH_GRADIENT, _GAP) < _GAP_RELIEF
@@ -54,23 +82,13 @@ def grade_pixels(left: Bytes, matched: Floats, disparity: Floats, evidence: Evid
     occluded = np.empty_like(measured)
     _mark_occluded(occluded, disparity, measured)
     unexplained = evidence.mismatches & ~occluded
-    to_mismatch = _distance_to(_mostly(unexplained, _MISMATCH_WINDOW))
     # On the rim of something unmatched, a window that is half on the background still correlates.
     measured &= ~dilate(_mostly(unexplained, _RIM_WINDOW), _RIM)
     # Among a great many false matches, a few look true.
-    doubted = (to_mismatch <= _DOUBT_REACH) | dilate(patterns, _DOUBT_REACH - _PATTERN_RIM)
+    doubted = dilate(_mostly(evidence.mismatches, _MISMATCH_WINDOW) | patterns, _DOUBT_REACH)
     if (measured & doubted).any():
         measured &= ~doubted | _without_patches(measured, disparity, _SMALLEST_DOUBTED_PATCH)
-
-    is_likely = ~np.isnan(matched) & (evidence.hints | evidence.matches) & ~evidence.mismatches
-    support = measured | (is_likely & (to_mismatch > _PATTERN_RIM))
-    filled = fill_rows_and_columns(
-        np.where(measured | is_likely, disparity, np.float32(np.nan)), left
-    )
-    np.copyto(filled, disparity, where=measured)
-    to_support = _distance_to(support)
-    filled[~measured & (to_support >= np.minimum(to_mismatch, _REACH))] = np.nan
-    return Grades(filled, measured, ~measured & (patterns | (to_support > _SURE_REACH)))
+    return measured, unexplained
 
 
 def _mostly(mask: Mask, window: tuple[int, int]) -> Mask:
@@ -86,6 +104,8 @@ def _without_patches(mask: Mask, disparity: Floats, pixels: int) -> Mask:
 
 
 def _distance_to(mask: Mask) -> Floats:
+    if not mask.any():
+        return np.full(mask.shape, np.inf, np.float32)
     return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
 
 

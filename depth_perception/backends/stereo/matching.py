@@ -17,7 +17,7 @@ _CENSUS_REACH = 2
 _GRADIENT_GAIN, _MOST_GRADIENT_COST = 0.25, 8
 _OUT_OF_VIEW_COST = 12
 # The penalties for a step of one disparity and for a jump. An edge of this contrast halves the latter.
-_STEP_PENALTY, _JUMP_PENALTY, _EDGE_CONTRAST = 20, 90, 16
+_STEP_PENALTY, _JUMP_PENALTY, _EDGE_CONTRAST = 20, 70, 8
 # Above any path's cost, and still a byte with a penalty added.
 _BEYOND_RANGE = 200
 _SUBPIXELS = 16

@@ -71,10 +71,9 @@ class Stereo(Stage):
                 f"a {camera.width}x{camera.height} pair is too small to match: stereo needs "
                 f"{_SMALLEST_SIDE * decimation} pixels each way"
             )
-        left, right = (
-            _shrunk(cv2.cvtColor(each, cv2.COLOR_RGB2GRAY), decimation)
-            for each in (frame.rgb, frame.right)
-        )
+        rgb = _shrunk(frame.rgb, decimation)
+        left = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        right = cv2.cvtColor(_shrunk(frame.right, decimation), cv2.COLOR_RGB2GRAY)
         offset = frame.disparity_offset / decimation
         focal_baseline = camera.fx * frame.baseline_m / decimation
         nearest_m = self.options.min_depth
@@ -85,7 +84,7 @@ class Stereo(Stage):
         evidence = check_disparity(
             left, right, disparity, max(count, int(_LONGEST_PERIOD * left.shape[1]))
         )
-        graded, measured, doubtful = grade_pixels(left, matched, disparity, evidence)
+        graded, measured, doubtful = grade_pixels(rgb, left, matched, disparity, evidence)
         total = graded + np.float32(offset)
         measured &= total > _BEYOND_INFINITY
 

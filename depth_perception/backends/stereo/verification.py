@@ -53,7 +53,8 @@ def check_disparity(left: Bytes, right: Bytes, disparity: Floats, count: int) ->
     norms = (energy + floor) * (cv2.blur(theirs * theirs, _WINDOW) + floor)
     correlation = cv2.blur(ours * theirs, _WINDOW) / np.sqrt(norms)
     around = cv2.blur(correlation, _WIDE_WINDOW)
-    noise = np.clip(np.quantile(energy[::8, ::8], _NOISE_QUANTILE), floor, _MOST_NOISE**2)
+    energies = np.sort(energy[::8, ::8], None)
+    noise = min(max(energies[int(_NOISE_QUANTILE * len(energies))], floor), _MOST_NOISE**2)
     is_clear = energy > _CLEAR_OVER_NOISE**2 * noise
     is_strong = correlation > _LEAST_CORRELATION
     differs = ~is_strong & _differs_in_brightness(left, right, disparity, is_strong)

@@ -206,22 +206,19 @@ def test_compressed_input_and_qos_overrides(robot, photo, topic):
     assert [end.qos_profile.reliability.short_key for end in ends] == ["best_effort"] * 2
 
 
-def test_each_published_network_runs_live_and_the_device_is_logged(robot, photo, trained):
-    names = ("resnet_unet", "dense_autoencoder", "pix2pix", "mobilenet_dilated", "semantic_pac")
+@pytest.mark.parametrize(
+    "name", ["resnet_unet", "dense_autoencoder", "pix2pix", "mobilenet_dilated", "semantic_pac"]
+)
+def test_each_published_network_runs_live_and_the_device_is_logged(robot, photo, trained, name):
+    weights = trained(name) / "model.onnx"
     robot.listen("depth/image")
-    for name in names:
-        weights = trained(name) / "model.onnx"
-        node = robot.start("mono", {"backend": name, "weights": str(weights), "steady": False})
-        message = robot.next(
-            "depth/image",
-            lambda name=name: robot.show(photo, len(name)),
-            lambda message, name=name: stamp_ns(message) == len(name),
-        )
-        expected = load_backend(name, weights=weights)(photo).depth
-        np.testing.assert_allclose(message_to_depth(message, ""), expected, atol=1e-3)
-        assert f"running {name} on the CPU, with OpenVINO" in robot.log.read_text()
-        node.send_signal(signal.SIGINT)
-        assert node.wait(20) == 0
+    node = robot.start("mono", {"backend": name, "weights": str(weights), "steady": False})
+    message = robot.next("depth/image", lambda: robot.show(photo))
+    expected = load_backend(name, weights=weights)(photo).depth
+    np.testing.assert_allclose(message_to_depth(message, ""), expected, atol=1e-3)
+    assert f"running {name} on the CPU, with OpenVINO" in robot.log.read_text()
+    node.send_signal(signal.SIGINT)
+    assert node.wait(20) == 0
 
 
 @pytest.fixture

@@ -43,6 +43,12 @@ def test_what_only_the_left_lens_sees_is_filled_from_behind_and_is_not_measured(
     assert np.nanmin(estimate.sigma[hidden]) > np.median(estimate.sigma[:100, 30:])
 
 
+def test_a_white_sky_does_not_take_the_depth_of_what_stands_before_it(stereo):
+    left, right = LEFT.copy(), RIGHT.copy()
+    left[:60] = right[:60] = 255
+    assert np.isnan(stereo(frame_of(left, right)).depth[:48]).all()
+
+
 def test_sigma_grows_with_range(stereo):
     sigma = stereo(frame_of(LEFT, RIGHT)).sigma
     assert np.median(sigma[:100, 30:]) > 3 * np.median(sigma[IN_BOX])

@@ -122,6 +122,12 @@ def test_rgbd_follows_the_realsense_drivers_names(launch, robot, photo):
     assert robot.node.count_subscribers("/camera/camera/depth/camera_info") == 1
 
 
+def test_stereo_takes_each_camera_info_from_beside_its_image(launch, robot):
+    launch(robot, "stereo.launch.py", right_topic="/pair/right/image_rect")
+    robot.expect(ERROR, "/pair/right/image_rect")
+    assert robot.node.count_subscribers("/pair/right/camera_info") == 1
+
+
 def test_realsense_plays_a_recording(launch, robot, data):
     launch(
         robot,

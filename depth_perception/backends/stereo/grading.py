@@ -19,6 +19,7 @@ _MISMATCH_WINDOW, _PATTERN_WINDOW, _DOUBT_SHARE = (31, 31), (25, 25), 0.5
 _PATTERN_RIM = 10
 _DOUBT_REACH = 16
 _OUTVOTED, _JUMP, _JUMP_REACH = 1.5, 2.5, 4
+_WHITE = 253
 _RIM_WINDOW, _RIM = (13, 13), 6
 # Pixels from the evidence up to which an estimate is good, and up to which there is one at all.
 _SURE_REACH, _REACH = 16, 40
@@ -66,6 +67,8 @@ def grade_pixels(
     to_mismatch = _distance_to(_mostly(unexplained, _MISMATCH_WINDOW))
     to_support = _distance_to(measured | (is_likely & (to_mismatch > _PATTERN_RIM)))
     filled[~measured & (to_support >= np.minimum(to_mismatch, _REACH))] = np.nan
+    is_sky = np.logical_and.accumulate(left >= _WHITE)
+    filled[is_sky & ~measured] = np.nan
     return Grades(filled, measured, ~measured & (patterns | (to_support > _SURE_REACH)))
 
 

@@ -11,7 +11,7 @@ from typing import Any
 def node_command(
     kind: str, parameters: Mapping[str, object] | None = None, *ros_arguments: str
 ) -> list[str]:
-    """`kind` is mono, rgbd, realsense or fusion."""
+    """`kind` is mono, rgbd, stereo, realsense or fusion."""
     given = [
         word for name, value in (parameters or {}).items() for word in ("-p", f"{name}:={value}")
     ]

@@ -89,5 +89,9 @@ def _actions(context: LaunchContext) -> list[Any]:
         # Nav2 remaps its smoother's output to cmd_vel, and this rule comes first. Its recoveries
         # still go straight to cmd_vel, so they can turn and reverse a robot that was stopped.
         SetRemap("cmd_vel_smoothed", commands),
-        IncludeLaunchDescription(AnyLaunchDescriptionSource(str(nav2))),
+        # An argument without a default, such as map, must be passed on by name.
+        IncludeLaunchDescription(
+            AnyLaunchDescriptionSource(str(nav2)),
+            launch_arguments=[pair for pair in given.items() if isinstance(pair[1], str)],
+        ),
     ]

@@ -55,10 +55,11 @@ except KeyboardInterrupt:
 SMOOTHER_LAUNCH = """
 import os, sys
 from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 def generate_launch_description():
-    return LaunchDescription([Node(
+    return LaunchDescription([DeclareLaunchArgument("map"), Node(
         executable=sys.executable, arguments=[os.path.join(os.path.dirname(__file__), "smoother.py")],
         namespace=LaunchConfiguration("namespace"), remappings=[("cmd_vel_smoothed", "cmd_vel")],
     )])
@@ -181,7 +182,8 @@ def test_humbles_file_puts_the_monitor_between_the_smoother_and_the_wheels(
     (tmp_path / "smoother.py").write_text(SMOOTHER)
     (nav2 := tmp_path / "nav2.launch.py").write_text(SMOOTHER_LAUNCH)
     robot.node.create_subscription(Twist, "cmd_vel", robot.heard["cmd_vel"].append, 1)
-    launch(robot, "nav2_humble.launch.py", params_file=merged, nav2_launch=nav2, use_sim_time=True)
+    arguments = {"params_file": merged, "nav2_launch": nav2, "map": "map.yaml"}
+    launch(robot, "nav2_humble.launch.py", use_sim_time=True, **arguments)
 
     def guard(points):
         """At a simulated time, which a monitor on the wall clock would find too old."""

@@ -141,10 +141,8 @@ def test_navigation_outputs_and_the_guard_against_a_dead_or_frozen_camera(robot,
         :, 0
     ].min() == pytest.approx(1, abs=0.01)
     assert np.isfinite(cloud_xyz(robot.next("clearing", show, lambda m: m.width))).all()
-    assert (
-        robot.next("objects/markers", show, lambda m: len(m.markers) > 1).markers[-1].text
-        == "obstacle 1.0 m"
-    )
+    label = robot.next("objects/markers", show, lambda m: len(m.markers) > 1).markers[-1]
+    assert label.text == "obstacle 1.0 m" and 0 < label.scale.x < label.scale.z < 0.1
     robot.next("guard", show, lambda message: not is_stop(message))
 
     silent_from = time.time_ns()

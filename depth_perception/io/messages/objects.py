@@ -23,8 +23,8 @@ MARKERS = "visualization_msgs/msg/MarkerArray"
 
 _MARKER = "visualization_msgs/msg/Marker"
 _CUBE, _TEXT, _DELETE_ALL = 1, 9, 3
-# RViz takes x as the width of a space and z as the height of the letters, in metres.
-_LABEL_SCALE = (0.04, 0.0, 0.1)
+# Shares of an object's distance, so that near and far labels look alike.
+_SPACE_WIDTH, _LETTER_HEIGHT, _LABEL_AHEAD = 0.012, 0.03, 0.07
 _MARKER_LIFETIME_NS = 5 * 10**9
 _Z_VARIANCE = 14
 _UPRIGHT = quaternion_message((0, 0, 0, 1))
@@ -90,16 +90,21 @@ def markers_message(header: Message, objects: Sequence[FoundObject]) -> Message:
     for found in objects:
         if found.centre_m is None or found.size_m is None:
             continue
-        (red, green, blue), pose = object_colour(found), _pose(found.centre_m)
+        red, green, blue = object_colour(found)
+        # At the box's top front edge, since the cloud hides a label at its centre.
+        (x, y, z), (_, height, depth) = found.centre_m, found.size_m
+        label_at = (x, y - height / 2, z - depth / 2 - _LABEL_AHEAD * z)
+        # Without a scale.x, RViz makes a space a metre wide.
+        letters = (_SPACE_WIDTH * z, 0.0, _LETTER_HEIGHT * z)
         parts = (
-            (_CUBE, "boxes", 0.35, [max(side, 0.01) for side in found.size_m], ""),
-            (_TEXT, "labels", 1.0, _LABEL_SCALE, caption(found)),
+            (_CUBE, "boxes", 0.25, found.centre_m, [max(side, 0.01) for side in found.size_m], ""),
+            (_TEXT, "labels", 1.0, label_at, letters, caption(found)),
         )
-        for kind, group, alpha, scale, text in parts:
+        for kind, group, alpha, position, scale, text in parts:
             colour = Message("std_msgs/msg/ColorRGBA", r=red, g=green, b=blue, a=alpha)
             shape = {
                 "type": kind,
-                "pose": pose,
+                "pose": _pose(position),
                 "scale": vector_message(scale),
                 "text": text,
             }

@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.error import YAMLError
 
 from depth_perception.errors import ConfigError
 from depth_perception.io.nav2 import blocks

@@ -101,7 +101,7 @@ def test_live_scores_equal_those_of_eval(robot, photo, tmp_path, cli):
         cli_command("play", folder, "--loop", "--rate", 10, "--namespace", robot.namespace)
     )
     robot.next("depth/image")
-    flags = ("--duration", 2, "--namespace", robot.namespace, "--out", tmp_path / "live")
+    flags = ("--duration", 4, "--namespace", robot.namespace, "--out", tmp_path / "live")
     assert robot.launch(cli_command("eval", "--live", *flags)).wait(90) == 0
     offline, live = (
         next(iter(json.loads((tmp_path / name / "scores.json").read_text())["backends"].values()))

@@ -157,7 +157,10 @@ def test_navigation_outputs_and_the_guard_against_a_dead_or_frozen_camera(robot,
 def test_missing_tf_stops_the_robot_in_its_own_frame(robot, frame):
     robot.start("rgbd", {"backend": "passthrough", "base_frame": "nowhere", **PATIENT})
     robot.listen("guard")
-    assert "nowhere" in robot.expect(WARN, "the guard stops", lambda: robot.show(frame))
+    # While it compiles, the guard stops for lateness instead.
+    robot.until(
+        lambda: "nowhere" in robot.expect(WARN, "the guard stops", lambda: robot.show(frame))
+    )
     assert stops(
         cloud_xyz(
             robot.next("guard", lambda: robot.show(frame), lambda m: m.header.frame_id == "nowhere")

@@ -2,6 +2,8 @@
 
 import contextlib
 import resource
+import sys
+from unittest import mock
 
 
 def zero_a_block(path):
@@ -19,6 +21,8 @@ def room_for(size):
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
-        yield
+        # Python would keep a module's bytecode though it was cut short, and then fail to import it.
+        with mock.patch.object(sys, "dont_write_bytecode", True):
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)

@@ -33,13 +33,16 @@ def frames(
         pose = mounted_pose(1.3, 15 * turns * (1 - 2 * share) + 5)
         pose[0, 3] = radius
         pose = rotation_pose([0, 0, 2 * math.pi * turns * share]) @ pose
-        depth, _ = render(ROOM, camera, pose)
-        x, y = camera.slopes()
-        points = np.stack([x * depth, y[:, None] * depth, depth], axis=-1)
-        tiles = (
-            np.floor(transform_points(pose, points) / 0.13 + 0.41).astype(int) % _TILES.shape[:3]
-        )
-        yield Frame(camera, _TILES[tuple(np.moveaxis(tiles, -1, 0))], depth, pose=pose)
+        yield view(camera, pose)
+
+
+def view(camera: Camera, pose: Floats) -> Frame:
+    """The room from a (4, 4) world_from_optical pose."""
+    depth, _ = render(ROOM, camera, pose)
+    x, y = camera.slopes()
+    points = np.stack([x * depth, y[:, None] * depth, depth], axis=-1)
+    tiles = np.floor(transform_points(pose, points) / 0.13 + 0.41).astype(int) % _TILES.shape[:3]
+    return Frame(camera, _TILES[tuple(np.moveaxis(tiles, -1, 0))], depth, pose=pose)
 
 
 def write(folder: Path, given: Iterable[Frame]) -> Path:

@@ -25,9 +25,9 @@ _USUAL_SIGMA = 0.1
 _UNTRACKED_SHARE = 0.4
 # A new view takes the factor this share of the way to its usual value. That is a mean over at most
 # so many anchors, in which the network's own scale counts for the first few.
-_TOWARDS_USUAL, _MOST_AVERAGED, _NETWORK_COUNTS = 0.4, 300, 10
-# What is left of a network's sigma where parallax has corrected its depth.
-_SIGMA_LEFT = 0.5
+_TOWARDS_USUAL, _MOST_AVERAGED, _NETWORK_COUNTS = 0.4, 300, 3
+# The share of a network's sigma on plain surfaces that parallax can take away.
+_CORRECTED_SHARE = 0.8
 
 _NEEDS_AN_ANCHOR = Problem(
     Cause.NO_SCALE,
@@ -179,11 +179,13 @@ def apply_scale(estimate: Estimate, scale: Scale, odometry: OdometryReading) -> 
 
 
 def _tightened(sigma: Floats | None, fit: ParallaxFit) -> Floats | None:
-    """A part of the network's error is gone where there are corners, and the fit's own is added."""
+    """Near corners, the error that the whole image shares is gone. That of outlines stays."""
     if sigma is None:
         return None
-    shares = (1 - (1 - _SIGMA_LEFT) * fit.correction.support).astype(np.float32)
-    left = sigma * cv2.resize(shares, sigma.shape[::-1])
+    shared = _CORRECTED_SHARE * np.nanquantile(sigma[::16, ::16], 0.25)
+    gone = (shared * np.sqrt(fit.correction.support)).astype(np.float32)
+    left = sigma - cv2.resize(gone, sigma.shape[::-1])
+    np.maximum(left, np.float32(1 - _CORRECTED_SHARE) * sigma, out=left)
     return np.minimum(sigma, np.sqrt(left * left + np.float32(fit.sigma**2)))
 
 

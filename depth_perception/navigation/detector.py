@@ -125,5 +125,6 @@ def _unanchored(scale: Scale) -> Problem | None:
     return Problem(
         Cause.NO_SCALE,
         "monocular depth has no scale anchor: "
-        "give camera_height or base_frame with floor in view, or ranges on anchor/scan",
+        "give camera_height or base_frame with floor in view, or ranges on anchor/scan; "
+        "odometry is one only once the robot has moved",
     )

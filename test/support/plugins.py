@@ -49,7 +49,7 @@ def environment_with_plugins(folder):
     (info / "entry_points.txt").write_text(
         "[depth_perception.backends]\n"
         "moody = support.plugins:Moody\nstillborn = support.plugins:Stillborn\n"
-        "sluggish = support.plugins:Sluggish\n"
+        "sluggish = support.plugins:Sluggish\nmisjudging = support.drive:Misjudging\n"
     )
     paths = (folder, Path(__file__).parents[1], os.environ.get("PYTHONPATH"))
     return {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, filter(None, paths)))}

@@ -8,7 +8,6 @@ import numpy as np
 
 from depth_perception import classes
 from depth_perception.camera import Camera
-from depth_perception.filters.odometry.bundle_adjustment import Corners, adjust
 from depth_perception.filters.odometry.correction import Correction, fit_correction
 from depth_perception.filters.odometry.pose_checks import (
     NOT_MOVING,
@@ -190,9 +189,12 @@ class OdometryAnchor:
 @functools.cache
 def _compile_kernels() -> None:
     """On a first run that takes seconds, which must not fall when the robot has begun to drive."""
-    corner = Corners(
-        np.zeros((1, 2)), np.zeros((1, 1, 2)), np.eye(2)[None, None], np.ones(1), np.ones(1)
-    )
-    adjust(corner, np.eye(4)[None], 1)
+    camera = Camera.from_hfov(160, 120, 60)
+    rgb = np.random.default_rng(0).integers(0, 256, (*camera.shape, 3), np.uint8)
+    depth, window = np.ones(camera.shape, np.float32), KeyframeWindow(camera, 0.0)
+    for _ in range(2):
+        parallax = window.update(rgb, depth.__getitem__, np.eye(4), 1.0)
+    assert parallax is not None
+    Comparison(parallax, 0.0, True)
     cells = np.zeros((2, 2))
-    Correction(cells, cells, 1.0, cells).apply(np.ones((2, 2), np.float32))
+    Correction(cells, cells, 1.0, cells).apply(depth)

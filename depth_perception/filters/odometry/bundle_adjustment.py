@@ -5,12 +5,13 @@ guess is a loose prior on that. It fixes the unit, and it tells a turn from a si
 the corners are few or lie in a plane.
 """
 
+import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from depth_perception.utils.arrays import Floats, bare_kernel, median
+from depth_perception.utils.arrays import Floats, bare_kernel, kernel, median
 
 _GUESS_SIGMA = 0.4
 # The squared error, in variances, at which a corner has lost half of its weight.
@@ -38,7 +39,7 @@ class Corners(NamedTuple):
 
 
 class Turns(NamedTuple):
-    """Odometry's (K, 3, 3) rotations, and their (K,) standard deviations in radians."""
+    """Odometry's (K, 4, 4) poses, and the (K,) standard deviations of their turns, in radians."""
 
     rotations: Floats
     sigmas: Floats
@@ -80,7 +81,7 @@ def adjust(
         trust = 1 / (1 + state[:, 3] / outlier) ** 2
         _accumulate(*corners, poses, state, _GUESS_SIGMA, trust, hessian, gradient, coupling)
         if turns is not None:
-            _add_turns(turns, poses, hessian, gradient)
+            _add_turns(*turns, poses, hessian, gradient)
         reduced = hessian - coupling.T @ coupling
         steps = np.linalg.solve(reduced, -gradient).reshape(-1, 6)
         for pose, step in zip(poses, steps, strict=True):
@@ -95,18 +96,32 @@ def adjust(
     return Adjustment(poses, np.sqrt(variances), state[:, 1], state[:, 2] ** -0.5, state[:, 3])
 
 
-def _add_turns(turns: Turns, poses: Floats, hessian: Floats, gradient: Floats) -> None:
+@kernel
+def _add_turns(
+    rotations: Floats, sigmas: Floats, poses: Floats, hessian: Floats, gradient: Floats
+) -> None:
     """A prior that gives way where the images clearly show another turn."""
-    errors = rotation_vectors(poses[:, :3, :3] @ turns.rotations.swapaxes(1, 2))
-    squares = np.square(errors).sum(axis=1)
-    weights = (turns.sigmas * (1 + squares / (_WRONG_TURN_SIGMAS * turns.sigmas) ** 2)) ** -2
-    gradient.reshape(-1, 6)[:, :3] += weights[:, None] * errors
-    np.einsum("ii->i", hessian)[:] += np.outer(weights, [1, 1, 1, 0, 0, 0]).ravel()
+    differences = np.zeros((len(poses), 3, 3))
+    for k, i, j, m in np.ndindex(len(poses), 3, 3, 3):
+        differences[k, i, j] += poses[k, i, m] * rotations[k, j, m]
+    for k, error in enumerate(rotation_vectors(differences)):
+        square = error[0] ** 2 + error[1] ** 2 + error[2] ** 2
+        weight = (sigmas[k] * (1 + square / (_WRONG_TURN_SIGMAS * sigmas[k]) ** 2)) ** -2
+        for i in range(3):
+            gradient[6 * k + i] += weight * error[i]
+            hessian[6 * k + i, 6 * k + i] += weight
 
 
+@kernel
 def rotation_vectors(poses: Floats) -> Floats:
-    """(K, 3) axes times radians, of (K, 3, 3) rotations or (K, 4, 4) poses."""
-    return np.array([cv2.Rodrigues(pose[:3, :3])[0].ravel() for pose in poses])
+    """(K, 3) axes times radians, of (K, 3, 3) rotations or (K, 4, 4) poses short of a half turn."""
+    vectors = np.empty((len(poses), 3))
+    for k, turn in enumerate(poses):
+        x, y, z = turn[2, 1] - turn[1, 2], turn[0, 2] - turn[2, 0], turn[1, 0] - turn[0, 1]
+        length = max(math.sqrt(x * x + y * y + z * z), 1e-12)
+        share = math.atan2(length, turn[0, 0] + turn[1, 1] + turn[2, 2] - 1) / length
+        vectors[k, 0], vectors[k, 1], vectors[k, 2] = share * x, share * y, share * z
+    return vectors
 
 
 @bare_kernel

@@ -1,22 +1,24 @@
 """Finding corners in a small grey image, and how surely each can be placed."""
 
+import math
+
 import cv2
 import numpy as np
 
 from depth_perception.camera import Camera
 from depth_perception.camera.view import downsample
-from depth_perception.filters.odometry.tracking import MARGIN
-from depth_perception.utils.arrays import Bytes, Floats, Mask
+from depth_perception.filters.odometry.tracking import MARGIN, PADDING
+from depth_perception.utils.arrays import Bytes, Floats, Mask, bare_kernel, kernel
 
 TRACKING_SIDE = 320
 """Pixels along the longer side of the image in which corners are tracked."""
 
-_CELL = 18
+_CELL, _BLOCK = 18, 3
 # In grey levels a pixel: the faintest gradient worth tracking, and the one that noise imitates.
-_FAINTEST, _NOISE = 1.2, 0.5
+_FAINTEST, _NOISE = 1.0, 0.35
 # An edge is tracked too, since it tells the motion across it. It ranks as a corner this much weaker.
 _EDGE_SHARE = 0.02
-_SHARPEST_PX = 0.3
+_SHARPEST_PX = 0.2
 
 
 def tracking_image(rgb: Bytes, camera: Camera) -> Bytes:
@@ -24,33 +26,61 @@ def tracking_image(rgb: Bytes, camera: Camera) -> Bytes:
     return downsample(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), camera.width, camera.height)
 
 
-def find_corners(image: Bytes, taken: Floats) -> tuple[Floats, Floats]:
-    """The best corner in each cell of the image that holds none of the (M, 2) `taken` pixels.
+@kernel
+def find_corners(image: Floats, taken: Floats) -> tuple[Floats, Floats]:
+    """The best corner in each cell that holds none of the (M, 2) `taken` pixels.
+
+    `image` is the first of a pyramid.
 
     Returns:
         (N, 2) columns and rows; and (N, 3) xx, xy and yy of the mean squared gradient around each.
     """
-    across, down = (cv2.Sobel(image, cv2.CV_32F, x, 1 - x, scale=1 / 8) for x in (1, 0))
-    half = (max(image.shape[1] // 2, 1), max(image.shape[0] // 2, 1))
-    xx, xy, yy = (
-        cv2.blur(cv2.resize(product[: 2 * half[1], : 2 * half[0]], half), (3, 3))
-        for product in (across * across, across * down, down * down)
-    )
-    mean, spread = (xx + yy) / 2, cv2.magnitude((xx - yy) / 2, xy)
-    score = mean - spread + _EDGE_SHARE * (mean + spread)
-    edge, cell = MARGIN // 2 + 1, _CELL // 2
-    score[:edge], score[-edge:], score[:, :edge], score[:, -edge:] = 0, 0, 0, 0
-    rows, columns = half[1] // cell, half[0] // cell
-    cells = score[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell)
-    best = cells.swapaxes(1, 2).reshape(rows, columns, cell * cell).argmax(axis=2)
-    is_free = np.ones((rows + 2, columns + 2), bool)
-    is_free[tuple((taken[:, ::-1] // _CELL).astype(int).T)] = False
-    row, column = np.nonzero(is_free[:rows, :columns])
-    within = np.divmod(best[row, column], cell)
-    at = (row * cell + within[0], column * cell + within[1])
-    is_clear = (score[at] > 0) & (mean[at] + spread[at] > _FAINTEST**2)
-    pixels = 2 * np.stack(at[::-1], axis=1) + 0.5
-    return pixels[is_clear], np.stack([xx[at], xy[at], yy[at]], axis=1)[is_clear].astype(float)
+    height, width = image.shape[0] - 2 * PADDING, image.shape[1] - 2 * PADDING
+    is_free = np.ones((height // _CELL + 1, width // _CELL + 1), np.bool_)
+    for x, y in taken:
+        is_free[int(y) // _CELL, int(x) // _CELL] = False
+    corners, count = np.zeros((is_free.size, 5)), 0
+    blocks = np.empty((_CELL // _BLOCK + 1, _CELL // _BLOCK + 1, 3), np.float32)
+    for row, column in np.ndindex(is_free.shape):
+        if not is_free[row, column]:
+            continue
+        top, left, best = row * _CELL - _BLOCK // 2, column * _CELL - _BLOCK // 2, 0.0
+        _sum_gradients(image, top + PADDING, left + PADDING, blocks)
+        # A candidate is the middle of four blocks.
+        for i, j in np.ndindex(len(blocks) - 1, len(blocks) - 1):
+            x, y = left + _BLOCK * (j + 1) - 0.5, top + _BLOCK * (i + 1) - 0.5
+            xx, xy, yy = _mean(blocks, i, j, 0), _mean(blocks, i, j, 1), _mean(blocks, i, j, 2)
+            mean, spread = (xx + yy) / 2, math.sqrt((xx - yy) ** 2 / 4 + xy * xy)
+            score = mean - spread + _EDGE_SHARE * (mean + spread)
+            is_inside = min(x, y, width - 1 - x, height - 1 - y) > MARGIN + 1
+            if is_inside and score > best and mean + spread > _FAINTEST**2:
+                best = score
+                for index, value in enumerate((x, y, xx, xy, yy)):
+                    corners[count, index] = value
+        count += best > 0
+    return corners[:count, :2], corners[:count, 2:]
+
+
+@bare_kernel
+def _sum_gradients(image: Floats, top: int, left: int, blocks: Floats) -> None:
+    """xx, xy and yy in each block from this top left on; 0 in those that leave the image."""
+    for i in range(len(blocks)):
+        for j in range(len(blocks)):
+            row, column = top + _BLOCK * i, left + _BLOCK * j
+            xx, xy, yy = np.float32(0), np.float32(0), np.float32(0)
+            if row + _BLOCK < image.shape[0] and column + _BLOCK < image.shape[1]:
+                for y in range(row, row + _BLOCK):
+                    for x in range(column, column + _BLOCK):
+                        across = image[y, x + 1] - image[y, x - 1]
+                        down = image[y + 1, x] - image[y - 1, x]
+                        xx, xy, yy = xx + across * across, xy + across * down, yy + down * down
+            blocks[i, j, 0], blocks[i, j, 1], blocks[i, j, 2] = xx / 4, xy / 4, yy / 4
+
+
+@bare_kernel
+def _mean(blocks: Floats, i: int, j: int, k: int) -> float:
+    total = blocks[i, j, k] + blocks[i + 1, j, k] + blocks[i, j + 1, k] + blocks[i + 1, j + 1, k]
+    return float(total) / (2 * _BLOCK) ** 2
 
 
 def uncrowded(pixels: Floats) -> Mask:

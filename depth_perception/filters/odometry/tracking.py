@@ -14,8 +14,10 @@ from depth_perception.utils.arrays import Bytes, Floats, Mask, bare_kernel
 
 MARGIN = 6
 """Pixels along the image's border in which no corner is tracked."""
+PADDING = 8
+"""Pixels that are added on each side of a pyramid's images."""
 
-_SIDE, _LEVELS, _PADDING = 8, 4, 8
+_SIDE, _LEVELS = 8, 4
 _ITERATIONS, _SETTLED_PX = 8, 0.03
 # A squared gradient, in grey levels a pixel, below which the prediction counts for more.
 _DAMPING, _EDGE_DAMPING = 0.3, 0.02
@@ -44,7 +46,7 @@ def build_pyramid(image: Bytes) -> Pyramid:
     levels = [cv2.GaussianBlur(image.astype(np.float32), (3, 3), 0.6)]
     while len(levels) < _LEVELS:
         levels.append(cv2.pyrDown(levels[-1]))
-    return [cv2.copyMakeBorder(level, *[_PADDING] * 4, cv2.BORDER_REPLICATE) for level in levels]
+    return [cv2.copyMakeBorder(level, *[PADDING] * 4, cv2.BORDER_REPLICATE) for level in levels]
 
 
 def track(
@@ -60,14 +62,16 @@ def track(
         warps: (N, 2, 2) from a small step in the later image to the same in the earlier one.
         levels: How many levels are searched. The reach is about 2 to that power, in pixels.
     """
+    pixels = np.ascontiguousarray(pixels)
     found, matches = guesses.copy(), np.zeros((len(pixels), 5))
     scratch = np.zeros((4, (_SIDE + 2) ** 2), np.float32)
     for level in reversed(range(levels)):
         _align(before[level], after[level], 0.5**level, pixels, warps, found, matches, scratch)
-    size = np.subtract(after[0].shape[::-1], 2 * _PADDING + 1)
+    size = np.subtract(after[0].shape[::-1], 2 * PADDING + 1)
     is_inside = ((found >= MARGIN) & (found <= size - MARGIN)).all(axis=1)
     is_alike = matches[:, 3] < _MISMATCH + _MISMATCH_SHARE * matches[:, 4]
-    return Tracks(found, matches[:, :3], is_inside & is_alike)
+    is_blank = matches[:, 0] + matches[:, 2] < _DAMPING
+    return Tracks(found, matches[:, :3], is_inside & is_alike & ~is_blank)
 
 
 @bare_kernel
@@ -83,7 +87,7 @@ def _align(
 ) -> None:
     """Improve `found`. A row of `matches` gets the gradients, the mismatch and the contrast."""
     patch, across, down, area = scratch[1], scratch[2], scratch[3], _SIDE * _SIDE
-    corner = _PADDING - (_SIDE - 1) / 2
+    corner = PADDING - (_SIDE - 1) / 2
     for n in range(len(pixels)):
         _cut_patch(before, pixels[n, 0] * scale, pixels[n, 1] * scale, warps[n], scratch)
         xx, xy, yy, contrast = np.float32(0), np.float32(0), np.float32(0), np.float32(0)
@@ -111,8 +115,8 @@ def _cut_patch(image: Floats, x: float, y: float, warp: Floats, scratch: Floats)
     for row in range(side):
         for column in range(side):
             u, v = column - (side - 1) / 2, row - (side - 1) / 2
-            left, right = _split(x + _PADDING + warp[0, 0] * u + warp[0, 1] * v, image.shape[1] - 2)
-            top, down = _split(y + _PADDING + warp[1, 0] * u + warp[1, 1] * v, image.shape[0] - 2)
+            left, right = _split(x + PADDING + warp[0, 0] * u + warp[0, 1] * v, image.shape[1] - 2)
+            top, down = _split(y + PADDING + warp[1, 0] * u + warp[1, 1] * v, image.shape[0] - 2)
             wide[row * side + column] = _between(image, top, left, down, right)
     for row in range(_SIDE):
         for column in range(_SIDE):

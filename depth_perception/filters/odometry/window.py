@@ -25,7 +25,7 @@ from depth_perception.geometry.poses import transform_points
 from depth_perception.utils.arrays import Array, Bytes, Floats, Mask, median
 
 DepthLookup = Callable[[tuple[Array, Array]], Floats]
-"""From (N,) rows and columns to the guessed depth there, in any unit; NaN on what may move."""
+"""From rows and columns to the guessed depth there, in any unit; NaN on what may move."""
 
 FEWEST_CORNERS = 12
 _KEYFRAMES = 7
@@ -93,7 +93,8 @@ class KeyframeWindow:
         self._turn_share = turn_share
         self.doubts_poses = False
         """Whether to find the motion from the images alone, so as to tell what is wrong."""
-        self._full, self._camera = camera, camera.reduced_to(TRACKING_SIDE)
+        self._camera = camera.reduced_to(TRACKING_SIDE)
+        self._zoom = np.divide(camera.shape, self._camera.shape)[::-1]
         self._image = self._latest = build_pyramid(np.zeros(self._camera.shape, np.uint8))
         self._pose = np.eye(4)
         self._forget()
@@ -109,8 +110,8 @@ class KeyframeWindow:
             pose: (4, 4) world_from_optical by odometry.
             factor: Roughly the metres for each unit of the last frame's `depth`.
         """
-        image, parallax = tracking_image(rgb, self._camera), None
-        self._track(build_pyramid(image), np.linalg.inv(pose) @ self._pose, factor)
+        image, parallax = build_pyramid(tracking_image(rgb, self._camera)), None
+        self._track(image, np.linalg.inv(pose) @ self._pose, factor)
         self._pose = pose
         self._surfaces = self._surfaces_at(self._pixels, depth)
         self._keep(self._depths > 0)
@@ -119,7 +120,7 @@ class KeyframeWindow:
         if parallax is None:
             self._forget()
         if parallax is None or self._needs_keyframe():
-            self._add_keyframe(image, depth)
+            self._add_keyframe(depth)
         return parallax
 
     def restart_baseline(self) -> None:
@@ -173,9 +174,10 @@ class KeyframeWindow:
         self._keep(tracks.found)
 
     def _surfaces_at(self, pixels: Floats, depth: DepthLookup) -> Floats:
-        slopes = self._camera.slopes_at(pixels + BESIDE[:, None]).reshape(-1, 2)
-        depths = depth(self._full.pixels_along(slopes)[:2]).astype(float).reshape(len(BESIDE), -1)
-        return describe_surfaces(depths)
+        columns, rows = (
+            ((pixels + 0.5 + BESIDE[:, None]) * self._zoom).astype(int).transpose(2, 0, 1)
+        )
+        return describe_surfaces(np.ascontiguousarray(depth((rows, columns)), float))
 
     @property
     def _depths(self) -> Floats:
@@ -194,7 +196,7 @@ class KeyframeWindow:
         )
         told = np.linalg.inv([each.odometry for each in keyframes]) @ self._pose
         angles = np.arccos(((np.einsum("kii->k", told) - 2) / 2).clip(-1, 1))
-        turns = Turns(told[:, :3, :3], np.hypot(_TURN_SIGMA, self._turn_share * angles))
+        turns = Turns(told, np.hypot(_TURN_SIGMA, self._turn_share * angles))
         start = np.array([each.from_newest for each in keyframes]) @ self._motion
         if self.doubts_poses:
             start = adjust(corners, start, _UNAIDED_ITERATIONS).poses
@@ -236,13 +238,13 @@ class KeyframeWindow:
             or len(self._pixels) < _KEYFRAME_SHARE * self._count
         )
 
-    def _add_keyframe(self, image: Bytes, depth: DepthLookup) -> None:
+    def _add_keyframe(self, depth: DepthLookup) -> None:
         for keyframe in self._keyframes:
             keyframe.from_newest = keyframe.from_newest @ self._motion
         number = self._keyframes[-1].number + 1 if self._keyframes else 0
         self._keyframes.append(_Keyframe(number, self._pose, np.eye(4)))
         self._keep(uncrowded(self._pixels))
-        pixels, gradients = find_corners(image, self._pixels)
+        pixels, gradients = find_corners(self._latest[0], self._pixels)
         self._pixels = np.concatenate([self._pixels, pixels])
         self._surfaces = np.concatenate([self._surfaces, self._surfaces_at(pixels, depth)])
         self._gradients = np.concatenate([self._gradients, gradients])

@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pytest
 import yaml
+from ament_index_python.packages import get_package_share_path
 from support.nav2 import robot_parameters
 
 from benchmarks.course import ROOM, look
@@ -30,6 +31,7 @@ TWIST, GRID = "geometry_msgs/msg/Twist", "nav_msgs/msg/OccupancyGrid"
 LOCAL, GLOBAL = "local_costmap/local_costmap", "global_costmap/global_costmap"
 MONITOR = "collision_monitor"
 LETHAL = 100
+BLIND = np.full(CAMERA.shape, np.nan, np.float32)
 
 
 def crate(front):
@@ -102,6 +104,7 @@ class Rig:
         now_ns = time.time_ns()
         links = (
             ("odom", "base_link", np.eye(4)),
+            ("base_link", "base_footprint", np.eye(4)),
             ("base_link", Frame.frame_id, mounted_pose(*MOUNT)),
         )
         # Ahead of time, so that nobody waits for TF on a busy machine.
@@ -125,7 +128,7 @@ def rig(parts, robot, cli):
 
 def test_the_monitor_stops_for_the_camera_and_still_for_the_lidar(rig):
     rig.start(robot_parameters(DISTRO), MONITOR)
-    for stopping in (depth_of(HALL, crate(0.45)), np.full(CAMERA.shape, np.nan, np.float32)):
+    for stopping in (depth_of(HALL, crate(0.45)), BLIND):
         rig.depth = depth_of(HALL, crate(1.5))
         rig.expect(AHEAD, AHEAD)
         rig.depth = stopping
@@ -138,6 +141,19 @@ def test_the_monitor_stops_for_the_camera_and_still_for_the_lidar(rig):
     rig.expect(BACK, BACK)
     rig.lidar_range = 0.4
     rig.expect(BACK, STILL)
+
+
+def test_nav2s_own_parameter_file_works_once_merged(rig):
+    text = (get_package_share_path("nav2_bringup") / "params" / "nav2_params.yaml").read_text()
+    text = text.replace('"/local_costmap/', f'"{rig.robot.namespace}/local_costmap/')
+    text = text.replace("use_sim_time: True", "use_sim_time: False")
+    rig.start(yaml.safe_load(text), LOCAL, MONITOR)
+    rig.depth = depth_of(HALL, crate(1.2))
+    rig.expect_marks(LOCAL, lambda at: len(at) and np.abs(at - (1.2, 0)).max() < 0.15)
+    rig.expect(AHEAD, AHEAD)
+    rig.depth = BLIND
+    rig.expect(AHEAD, STILL)
+    rig.expect(TURN, STILL if DISTRO == "humble" else TURN)
 
 
 def test_when_the_node_is_killed_jazzy_stops_and_humble_drives_on(rig):
@@ -190,6 +206,6 @@ def test_the_parts_answer_each_step_of_a_simulation(parts, ros):
             assert np.abs(marks - (5.0, 2.0 + front)).max(axis=1).min() < 0.06
             assert step.velocity == allowed and nav2.allowed(TURN) == TURN
         nav2.reset(mounted_pose(*MOUNT))
-        blind = pipeline(Frame(CAMERA, depth=np.full(CAMERA.shape, np.nan, np.float32)))
+        blind = pipeline(Frame(CAMERA, depth=BLIND))
         step = nav2.step((5.0, 2.0, 0.0), blind, AHEAD)
         assert step.velocity == STILL and not (step.grid == LETHAL).any()

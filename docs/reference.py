@@ -19,7 +19,7 @@ _INPUTS = """\
 | `depth` | Image or CompressedImage | A sensor's depth, for the backends that use it. |
 | `depth_camera_info` | CameraInfo | The depth camera's intrinsics. |
 | `disparity` | DisparityImage | It stands in for `depth`, if nothing comes on that. |
-| `right/image` | Image or CompressedImage | The right image of a [stereo pair](stereo.md), whose left one is `image`. |
+| `right/image` | Image or CompressedImage | With `image`, a [stereo pair](stereo.md). |
 | `right/camera_info` | CameraInfo | The right camera's intrinsics, with the baseline. |
 | `distrust` | Image | A mask, not zero where the sensor's depth is to be replaced. It may be latched. |
 | `anchor/scan` | LaserScan | Ranges that correct the [scale](nav2.md#scale) of depth from colour. |

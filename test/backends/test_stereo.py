@@ -148,6 +148,12 @@ def test_a_bad_pair_is_refused_with_its_cause(stereo, left, right, cause, words)
     assert np.isnan(estimate.depth).all() and not estimate.measured.any()
 
 
+def test_a_right_image_from_further_along_the_way_gives_no_depth(stereo):
+    nearer = cv2.warpAffine(RIGHT, cv2.getRotationMatrix2D((320, 240), 0, 1.06), (640, 480))
+    estimate = stereo(frame_of(LEFT, nearer))
+    assert "one moment" in estimate.problem and not estimate.measured.any()
+
+
 def test_a_swap_is_noticed_where_the_offset_lets_it_match(stereo):
     steps = [(mottled(row), 5 + row / 16, (-640, row, 1280, 480)) for row in range(0, 480, 80)]
     left, right = pair(*steps)

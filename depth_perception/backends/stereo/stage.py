@@ -29,6 +29,8 @@ _AT_INFINITY, _BEYOND_INFINITY = 0.05, -0.5
 _DEPTH_EDGE = 0.6
 # Under these shares of measured pixels, the pair is examined for a fault; and is refused.
 _SUSPECT_SHARE, _LEAST_SHARE = 0.3, 0.005
+# With more than this many for each match, as in images of two moments, the matches are chance's.
+_MOST_MISMATCHES = 1.5
 # The deviations of measured and of estimated disparity, and the share of a nearby jump in each.
 _MEASURED_NOISE, _MEASURED_EDGE_SHARE = 0.22, 0.2
 _ESTIMATED_NOISE, _ESTIMATED_EDGE_SHARE = 0.8, 0.5
@@ -36,8 +38,8 @@ _LEAST_SIGMA, _LEAST_ESTIMATED_SIGMA, _DOUBTFUL_SIGMA = 0.005, 0.06, 0.3
 
 _NOTHING_MATCHES = Problem(
     Cause.NO_DEPTH,
-    "nothing matches between the left and right images: the scene is blank, repeats itself or is too "
-    "near, or the two are not of one scene and moment",
+    "next to nothing matches between the left and right images: the scene is blank, repeats itself "
+    "or is too near, or the two were not taken at one moment",
 )
 
 
@@ -92,7 +94,7 @@ class Stereo(Stage):
         is_suspect = share < _SUSPECT_SHARE
         if problem := pair_problem(left, right, disparity, measured, offset, is_suspect):
             return before.refused(problem)
-        if share < _LEAST_SHARE:
+        if share < _LEAST_SHARE or evidence.mismatches.mean() > _MOST_MISMATCHES * share:
             return before.refused(_NOTHING_MATCHES)
 
         known = np.where(

@@ -68,5 +68,5 @@ def _clearest_edge(grey: Bytes, first: int, end: int) -> int:
     for x in range(first, end):
         contrast = abs(np.int64(grey[x + 1]) - np.int64(grey[x - 1]))
         if contrast > clearest:
-            edge, clearest = x, contrast
+            edge, clearest = x, int(contrast)
     return edge

@@ -291,4 +291,4 @@ def _parameters(namespace: str, radius: float, camera_height: float, own: dict[s
         },
     }
     setup = Nav2Setup("jazzy", camera_height=camera_height)
-    return merge_parameters(yaml.safe_dump({namespace: sections}).encode(), setup)[0]
+    return merge_parameters(yaml.safe_dump({namespace: sections}), setup)[0]

@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from depth_perception.io.nav2.merging import Nav2Setup, merge_parameters
+    from depth_perception.io.parameter_text import read_parameter_text
 
     params, out, distro = arguments.params, arguments.out, arguments.distro
     if distro not in DISTROS:
@@ -53,10 +54,11 @@ def run(arguments: argparse.Namespace) -> None:
     setup = Nav2Setup(distro, arguments.namespace, arguments.camera_height, not arguments.no_lidar)
     with claim_outputs(arguments) as claim:
         draft = claim.file(out)
+        content = read_parameter_text(str(params))
         try:
-            text, report = merge_parameters(params.read_bytes(), setup)
-            draft.write_bytes(text.encode())
-            if merge_parameters(draft.read_bytes(), setup)[0] != text:
+            text, report = merge_parameters(content, setup)
+            draft.write_text(text, "utf-8")
+            if merge_parameters(draft.read_text("utf-8"), setup)[0] != text:
                 raise ConfigError("the merged file does not read back as it was written")
         except ConfigError as error:
             raise ConfigError(f"{params}: {error}") from error

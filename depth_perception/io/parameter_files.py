@@ -4,16 +4,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 PARAMETERS_KEY = "ros__parameters"
-# YAML aliases can make a mapping hold itself.
-_DEEPEST_NAMESPACE = 6
 
 
-def node_sections(document: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+def node_sections(document: Any, name: str = "") -> Iterator[tuple[str, Any]]:
     """Each node's full name, such as /robot1/local_costmap/local_costmap, and its parameters."""
-    if not isinstance(document, Mapping) or depth > _DEEPEST_NAMESPACE:
+    if not isinstance(document, Mapping):
         return
     for key, value in document.items():
         if key == PARAMETERS_KEY:
             yield name, value
         else:
-            yield from node_sections(value, f"{name}/{str(key).strip('/')}", depth + 1)
+            yield from node_sections(value, f"{name}/{str(key).strip('/')}")

@@ -21,9 +21,11 @@ from launch_ros.actions import Node
 from depth_perception.config import NodeConfig
 from depth_perception.errors import ConfigError
 from depth_perception.io.parameter_files import node_sections
+from depth_perception.io.parameter_text import read_parameter_text
 from depth_perception.io.topic_names import NODE_NAME, camera_remappings, info_role, view_frame
 from depth_perception.ros.dds import large_message_settings
 from depth_perception.utils.options import describe
+from depth_perception.utils.yaml_text import yaml_problem
 from launch import LaunchDescription
 
 PACKAGE = "depth_perception"
@@ -142,11 +144,9 @@ def full_namespace(given: Mapping[str, str]) -> str:
 def read_sections(path: str) -> dict[str, Any]:
     """A parameter file's values, by the full name of their node."""
     try:
-        return dict(node_sections(yaml.safe_load(Path(path).read_bytes())))
-    except FileNotFoundError as error:
-        raise ConfigError(f"params_file {path}: no such file") from error
-    except (OSError, yaml.YAMLError) as error:
-        raise ConfigError(f"params_file {path}: {error}") from error
+        return dict(node_sections(yaml.load(read_parameter_text(path), yaml.BaseLoader)))
+    except yaml.YAMLError as error:
+        raise ConfigError(f"params_file {path}: {yaml_problem(error)}") from error
 
 
 def _own_arguments(arguments: Mapping[str, str], kind: str) -> dict[str, str]:

@@ -71,9 +71,10 @@ def test_the_stop_box_fits_the_footprint_and_a_missing_monitor_is_made(merge):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_saved_on_windows_gives_the_same(merge, encoding):
+def test_a_file_pasted_from_the_web_and_saved_on_windows_gives_the_same(merge, encoding):
     document = robot_parameters("jazzy")
-    assert merge(yaml.dump(document).replace("\n", "\r\n").encode(encoding)) == merge(document)
+    text = yaml.dump(document).replace("\n", "\r\n").replace(" ", "\u00a0")
+    assert merge(text.encode(encoding)) == merge(document)
 
 
 def test_costmaps_that_share_their_list_by_an_alias_each_get_the_layer(merge):
@@ -108,9 +109,11 @@ def test_a_range_layer_is_told_not_to_mark_a_clear_way(merge):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"a: [1\n", "not valid YAML"),
-        (b"\x89PNG\x00", "not valid YAML"),
-        (b"", "no parameters for local_costmap"),
+        (b"a: [1\n", "as if cut short"),
+        (b"a: 1\na: 2\n", "duplicate key"),
+        (b"a: &a {b: *a}", "nest too deeply"),
+        (b"\x89PNG\x00", "unacceptable character"),
+        (b"a: 1", "no parameters for local_costmap"),
         (robot_parameters("humble"), "Behind is written for humble, not jazzy"),
         (changed(LOCAL, plugins="lidar_layer"), "plugins must be a list of names"),
         (changed(LOCAL, footprint="[[0.2, 0.1], [0.2]]"), "or a footprint like"),

@@ -117,6 +117,12 @@ def test_a_backends_option_reaches_the_node_and_rviz_may_be_missing(launch, robo
     assert robot.process.poll() is None
 
 
+def test_a_params_file_indented_with_tabs_reaches_the_node(launch, robot, tmp_path):
+    (file := tmp_path / "own.yaml").write_text("/**:\n\tros__parameters:\n\t\tbackend: nonesuch\n")
+    launch(robot, "mono.launch.py", depth_params_file=file)
+    robot.expect(ERROR, "nonesuch")
+
+
 def test_rgbd_follows_the_realsense_drivers_names(launch, robot, photo):
     launch(robot, "rgbd.launch.py", backend="passthrough")
     robot.expect(ERROR, "/camera/camera/depth/image_rect_raw")

@@ -45,14 +45,14 @@ class Nav2Setup:
     has_lidar: bool = True
 
 
-def merge_parameters(content: bytes, setup: Nav2Setup) -> tuple[str, list[str]]:
+def merge_parameters(content: str, setup: Nav2Setup) -> tuple[str, list[str]]:
     """The merged file, and a line for each thing that was done. Merging it again changes nothing."""
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
     try:
         document = yaml.load(content)
-    except (YAMLError, ValueError, RecursionError) as error:
+    except (YAMLError, ValueError) as error:
         problem = str(error).partition("To suppress")[0].strip()
         raise ConfigError(f"it is not valid YAML: {problem}") from error
     robots = _robots(document)
@@ -62,7 +62,7 @@ def merge_parameters(content: bytes, setup: Nav2Setup) -> tuple[str, list[str]]:
         )
     report: list[str] = []
     for namespace, nodes in robots.items():
-        node = _depth_node(namespace, setup, _PLACEHOLDER.encode() in content)
+        node = _depth_node(namespace, setup, _PLACEHOLDER in content)
         for name in _COSTMAPS:
             if name in nodes:
                 report.append(_add_layer(nodes[name], node, setup, name == "local_costmap"))

@@ -32,7 +32,7 @@ class Section:
         return list(value)
 
     def items(self) -> Iterator[tuple[str, Any]]:
-        return _flattened(self._values, "", ())
+        return _flattened(self._values, "")
 
     def set(self, name: str, value: Any) -> None:
         """Replace a value where it stands, or add it beside those of its group."""
@@ -61,12 +61,12 @@ class Section:
             self._values.insert(after, name, _styled(block))
 
 
-def _flattened(values: Any, prefix: str, parents: tuple[int, ...]) -> Iterator[tuple[str, Any]]:
+def _flattened(values: Any, prefix: str) -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
         if not isinstance(value, Mapping):
             yield f"{prefix}{key}", value
-        elif id(value) not in parents:
-            yield from _flattened(value, f"{prefix}{key}.", (*parents, id(value)))
+        else:
+            yield from _flattened(value, f"{prefix}{key}.")
 
 
 def _styled(value: Any) -> Any:

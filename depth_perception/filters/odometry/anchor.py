@@ -83,7 +83,8 @@ class OdometryAnchor:
         self._lever_m, turn_share = _MOUNTED if is_mount_known else _UNMOUNTED
         self._window, self._monitor = KeyframeWindow(camera, turn_share), PoseMonitor()
         self._factor, self._slip = 1.0, SlipGuard()
-        self._position, self._time_s = np.zeros(3), -math.inf
+        self._position: Floats = np.zeros(3)
+        self._time_s = -math.inf
         self._measured_at, self._checked_at = np.full((2, 3), np.inf)
 
     def update(

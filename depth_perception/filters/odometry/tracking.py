@@ -145,7 +145,7 @@ def _compare(image: Floats, x: float, y: float, scratch: Floats) -> tuple[float,
             by_x, by_y = by_x + error * scratch[2, i], by_y + error * scratch[3, i]
             total, squares = total + error, squares + error * error
     variance = squares / _SIDE**2 - (total / _SIDE**2) ** 2
-    return float(by_x), float(by_y), math.sqrt(max(variance, 0.0))
+    return float(by_x), float(by_y), math.sqrt(max(float(variance), 0.0))
 
 
 @bare_kernel

@@ -88,6 +88,22 @@ class _Keyframe:
 class KeyframeWindow:
     """Corners are tracked from the newest keyframe, so that they do not drift while nothing moves."""
 
+    _keyframes: list[_Keyframe]
+    _pose: Floats
+    """(4, 4) world_from_optical of the present frame, by odometry."""
+    _motion: Floats
+    """(4, 4) newest_keyframe_from_present, by the images."""
+    _seen: Floats
+    """(K, N, 2) pixels in each keyframe; NaN where it did not see the corner."""
+    _whitening: Floats
+    """(K, N, 2, 2), for the same."""
+    _pixels: Floats
+    """(N, 2) in the present frame, as are `_gradients` and `_surfaces`."""
+    _gradients: Floats
+    _surfaces: Floats
+    _warps: Floats
+    """(N, 2, 2) from a small step in the present frame to the same in the newest keyframe."""
+
     def __init__(self, camera: Camera, turn_share: float) -> None:
         """Odometry's turns are taken to be good to `turn_share` of their angle."""
         self._turn_share = turn_share
@@ -136,7 +152,7 @@ class KeyframeWindow:
         self._warps = np.tile(np.eye(2), (len(self._pixels), 1, 1))
 
     def _forget(self) -> None:
-        self._keyframes: list[_Keyframe] = []
+        self._keyframes = []
         self._seen, self._gradients = np.zeros((0, 0, 2)), np.zeros((0, 3))
         self._pixels, self._whitening = np.zeros((0, 2)), np.zeros((0, 0, 2, 2))
         self._surfaces = np.zeros((0, 3))

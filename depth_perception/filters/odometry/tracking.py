@@ -18,6 +18,8 @@ PADDING = 8
 """Pixels that are added on each side of a pyramid's images."""
 
 _SIDE, _LEVELS = 8, 4
+# Rows and columns of a patch with a rim of one pixel, from its middle.
+_OFFSETS = (np.indices((_SIDE + 2,) * 2).reshape(2, -1) - (_SIDE + 1) / 2).astype(np.float32)
 _ITERATIONS, _SETTLED_PX = 8, 0.03
 # A squared gradient, in grey levels a pixel, below which the prediction counts for more.
 _DAMPING, _EDGE_DAMPING = 0.3, 0.02
@@ -112,12 +114,19 @@ def _align(
 def _cut_patch(image: Floats, x: float, y: float, warp: Floats, scratch: Floats) -> None:
     """Rows 1 to 3 of `scratch` get the warped patch and its two gradients, each less its mean."""
     wide, side = scratch[0], _SIDE + 2
-    for row in range(side):
-        for column in range(side):
-            u, v = column - (side - 1) / 2, row - (side - 1) / 2
-            left, right = _split(x + PADDING + warp[0, 0] * u + warp[0, 1] * v, image.shape[1] - 2)
-            top, down = _split(y + PADDING + warp[1, 0] * u + warp[1, 1] * v, image.shape[0] - 2)
-            wide[row * side + column] = _between(image, top, left, down, right)
+    columns, rows = scratch[1], scratch[2]
+    # Apart from the reading, so that this loop is vectorised.
+    for axis, (middle, places) in enumerate(((x, columns), (y, rows))):
+        start, last = np.float32(middle + PADDING), np.float32(image.shape[1 - axis] - 2)
+        across, down = np.float32(warp[axis, 0]), np.float32(warp[axis, 1])
+        for i in range(side * side):
+            place = start + across * _OFFSETS[1, i] + down * _OFFSETS[0, i]
+            places[i] = min(place, last) if place > 0 else np.float32(0)
+    for i in range(side * side):
+        left, top = np.int32(columns[i]), np.int32(rows[i])
+        wide[i] = _between(
+            image, top, left, rows[i] - np.float32(top), columns[i] - np.float32(left)
+        )
     for row in range(_SIDE):
         for column in range(_SIDE):
             i, j = row * _SIDE + column, (row + 1) * side + column + 1
@@ -156,7 +165,9 @@ def _split(place: float, last: int) -> tuple[int, np.float32]:
 
 
 @bare_kernel
-def _between(image: Floats, row: int, column: int, down: np.float32, right: np.float32) -> Floats:
+def _between(
+    image: Floats, row: int | np.int32, column: int | np.int32, down: np.float32, right: np.float32
+) -> Floats:
     # Unsigned indices need no check for wrapping.
     top, bottom = np.uint32(row), np.uint32(row + 1)
     first, second = np.uint32(column), np.uint32(column + 1)

@@ -28,7 +28,7 @@ DepthLookup = Callable[[tuple[Array, Array]], Floats]
 """From rows and columns to the guessed depth there, in any unit; NaN on what may move."""
 
 FEWEST_CORNERS = 12
-_KEYFRAMES = 7
+_KEYFRAMES = 9
 # A frame becomes a keyframe after a step of this share of the depth, or a shift of so many pixels,
 # or when only this share of the corners is left.
 _KEYFRAME_STEP, _KEYFRAME_FLOW_PX, _KEYFRAME_SHARE = 0.025, 20.0, 0.7
@@ -39,7 +39,7 @@ _DRIFT = 0.12
 _TURN_SIGMA = math.radians(0.3)
 _LARGEST_ERROR = 6.0
 _STILL_PX = 0.25
-_ITERATIONS, _UNAIDED_ITERATIONS = 2, 3
+_ITERATIONS, _UNAIDED_ITERATIONS = 3, 3
 _LEVELS, _UNAIDED_LEVELS = 3, 4
 # With a smaller share of the corners found where the poses put them, they are sought without, and
 # those tracks are taken if they are this many times as many, and so many more.

@@ -28,6 +28,7 @@ _LEAST_STEP_M = 0.04
 # Below these metres and radians, odometry tells of no motion. The images then clearly show one from
 # this share of the depth, or these radians.
 _NO_STEP_M, _NO_TURN, _UNEXPLAINED = 0.01, math.radians(1), 0.12
+_WIDE_TURN = math.radians(20)
 # The poses are at fault when so many of the last checks failed, and until none has.
 _CHECKS, _FAILURES = 12, 5
 _PASSES_FOR_A_FAILURE = 2
@@ -99,8 +100,10 @@ class Comparison:
         """Whether the poses stay in one place while the images clearly move."""
         if self.told.max() > _NO_STEP_M:
             return False
-        # A part of a turn may be mistaken for a step.
-        step = self.seen.max() / self.depth - self._angles[0].max()
+        # A part of a turn may be mistaken for a step, and a keyframe that has all but turned out of
+        # view may be put anywhere.
+        is_in_view = self._angles[0] < _WIDE_TURN
+        step = ((self.seen / self.depth - self._angles[0]) * is_in_view).max()
         return bool(max(step, self.tells_nothing * self._angles[1].max()) > _UNEXPLAINED)
 
     def motions_agree(self) -> bool:

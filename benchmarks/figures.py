@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from depth_perception.config import BackendConfig, SourceConfig
+from depth_perception.config import AnchorConfig, BackendConfig, PipelineConfig, SourceConfig
 from depth_perception.evaluation.config import ScoringConfig
 from depth_perception.evaluation.evaluate import evaluate
 from depth_perception.io.recordings import Sample, open_recording
@@ -69,11 +69,10 @@ def samples(folder: Path, every: int = 1, **options: Any) -> Iterator[tuple[int,
 def scores(
     folder: Path, backend: str, scoped: Mapping[str, object] | None = None, **scoring: Any
 ) -> dict[str, float]:
-    """What `depth-perception eval` gives."""
+    """What `depth-perception eval` gives, with no anchor."""
     with open_recording(folder, usual_split="test") as recording:
-        return evaluate(
-            recording, BackendConfig(backend=backend), ScoringConfig(**scoring), scoped
-        ).summary()
+        chosen, alone = BackendConfig(backend=backend), PipelineConfig(anchor=AnchorConfig(False))
+        return evaluate(recording, chosen, ScoringConfig(**scoring), scoped, alone).summary()
 
 
 def unshipped(*networks: str) -> dict[str, Path]:

@@ -9,16 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import course
-from benchmarks.figures import Figure, side_by_side
+from benchmarks.figures import Figure, samples, side_by_side
 from benchmarks.rooms import Room, nyu_rooms
 from depth_perception import Pipeline, load_backend
+from depth_perception.evaluation.beams import count_beams, true_result
 from depth_perception.evaluation.metrics import depth_metrics
 from depth_perception.geometry.poses import transform_points
 from depth_perception.io.messages.outputs import OUTPUTS
 from depth_perception.navigation.scan import Scan
 from depth_perception.result import OutputGroup, Result
 
-_NEAR_M, _TOLERANCE = 2.0, 0.2
+_NYU_BARS = (9.2, 8.5)
 _TRIALS = (
     "box_found",
     "pole_found",
@@ -35,6 +36,7 @@ def run(data: Path) -> Iterator[Figure]:
         yield from _courses(noise)
     yield from _rendered_anchors()
     yield from from_colour(nyu_rooms(data))
+    yield from _robot_views(data / "robot_views")
     yield from _cost(data)
 
 
@@ -121,18 +123,18 @@ def from_colour(rooms: Iterable[Room]) -> Iterator[Figure]:
         for name, result in (("no anchor", bare), ("camera height", posed), ("a scan", ranged)):
             errors[name].append(depth_metrics(result.estimate.depth, room.truth.depth)["abs_rel"])
     for name, count in counts.items():
-        bar = 10 if name == "pose known" else None
+        bars = _NYU_BARS if name == "pose known" else (None, None)
         yield Figure(
             f"NYU, {name}: missed, of {count['near']} beams with an obstacle within 2 m",
             100 * count["missed"] / count["near"],
             "%",
-            at_most=bar,
+            at_most=bars[0],
         )
         yield Figure(
             f"NYU, {name}: invented, of all {count['beams']} beams",
             100 * count["invented"] / count["beams"],
             "%",
-            at_most=bar,
+            at_most=bars[1],
         )
         yield Figure(
             f"NYU, {name}: invented, of the {count['marked']} that report one",
@@ -146,24 +148,28 @@ def from_colour(rooms: Iterable[Room]) -> Iterator[Figure]:
 
 
 def _judge_beams(scan: Scan, truth: Scan) -> Counter[str]:
-    """A miss reports nothing, or a range over 20% too long; an invention is over 20% too short."""
-    index = np.rint((truth.angles - scan.angle_min) / scan.angle_increment).astype(int)
-    found = np.where(
-        (index >= 0) & (index < len(scan.ranges)),
-        scan.ranges[index.clip(0, len(scan.ranges) - 1)],
-        np.nan,
-    )
-    # The truth is cropped, so only bearings well inside the crop are judged.
+    """The truth is cropped, so only bearings well inside the crop are judged. It has no holes there."""
     judged = np.abs(truth.angles) < 0.47
-    true, found = np.nan_to_num(truth.ranges[judged], nan=np.inf, posinf=np.inf), found[judged]
-    near, marked = true < _NEAR_M, found < _NEAR_M
-    return Counter(
-        beams=len(true),
-        near=int(near.sum()),
-        marked=int(marked.sum()),
-        missed=int((near & ~(found <= (1 + _TOLERANCE) * true)).sum()),
-        invented=int((marked & (found < (1 - _TOLERANCE) * true)).sum()),
-    )
+    true = np.nan_to_num(truth.ranges[judged], nan=np.inf, posinf=np.inf)
+    return count_beams(scan.ranges[judged], true)
+
+
+def _robot_views(folder: Path) -> Iterator[Figure]:
+    mono, count = load_backend("mono"), Counter[str]()
+    mounts = np.loadtxt(folder / "mounts.txt")[:, 1:].tolist()
+    for (_, sample), mount in zip(samples(folder), mounts, strict=True):
+        colour = dataclasses.replace(sample.frame, depth=None)
+        result = Pipeline(mono, **course.stated(mount))(colour)
+        count += count_beams(
+            result.scan.ranges, true_result(result, sample.frame.depth).scan.ranges
+        )
+    for part, whole, title, bar in (
+        ("missed", "near", "with an obstacle within 2 m", 10),
+        ("invented", "marked", "that report one", 10),
+        ("invented", "beams", "with a known truth", None),
+    ):
+        name = f"robot_views: {part}, of {count[whole]} beams {title}"
+        yield Figure(name, 100 * count[part] / count[whole], "%", at_most=bar)
 
 
 def _true_scan_points(truth: Result) -> np.ndarray:

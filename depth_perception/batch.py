@@ -118,7 +118,8 @@ class Batch:
                 self.backend,
                 config,
                 self._recording.transform,
-                outputs=[*outputs, OutputGroup.NAVIGATION] if is_mounted else outputs,
+                # A mount that TF or the floor contradicts is worth a note, whatever is saved.
+                outputs=[*outputs, OutputGroup.NAVIGATION] if config.is_mounted else outputs,
                 clock=time.time_ns if self._recording.is_endless else None,
             )
             numbered = enumerate(itertools.islice(entries, limit))
@@ -129,12 +130,10 @@ class Batch:
                 result = pipeline(located(name, sample.frame), made)
                 if warning := result.scale.warning:
                     self._recording.note_once("some poses are of no use", warning)
-                if is_mounted and (problem := result.surroundings.ground_state.problem):
+                if config.is_mounted and (problem := result.surroundings.ground_state.problem):
                     self._recording.note_once("some frames have no floor", problem)
                 yield Processed(index, name, sample, result, seconds)
 
-        # A mount that TF or the floor contradicts is worth a note, whatever is saved.
-        is_mounted = bool(config.base_frame or config.camera_height)
         limit = self._recording.config.max_frames or None
         with ThreadPoolExecutor(self._workers) as pool:
             yield from _in_order(pool, work, processed(pool), self._workers)

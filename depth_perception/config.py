@@ -62,6 +62,10 @@ class MountConfig:
             raise ConfigError("camera_pitch_deg needs camera_height")
 
     @property
+    def is_mounted(self) -> bool:
+        return bool(self.base_frame or self.camera_height)
+
+    @property
     def pitch_deg(self) -> float | None:
         return number_or_auto("camera_pitch_deg", self.camera_pitch_deg, (-90, 90))
 

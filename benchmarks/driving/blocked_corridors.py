@@ -10,7 +10,6 @@ import numpy as np
 from benchmarks import course
 from benchmarks.figures import Figure
 from depth_perception import Camera, Frame, Pipeline, load_backend
-from depth_perception.errors import DepthPerceptionError
 from depth_perception.navigation.rays.level_rays import sample_stride
 from depth_perception.rendering.scene import Solid, box
 from depth_perception.rendering.sensor_noise import smooth_noise
@@ -25,24 +24,25 @@ _FAULTS = ("none", "minimum range", "no return", "holes", "unit", "upside down",
 
 @dataclass(frozen=True)
 class Trial:
-    """`frame` is as a faulty camera sends it, and `empty` as a sound one does with the thing gone."""
+    """`blocked` are a faulty camera's frames up to the one to judge. `empty` is a sound one's, of nothing."""
 
-    fault: str
     pipeline: Pipeline
-    frame: Frame
+    blocked: list[Frame]
     empty: Frame
 
-    def is_go(self, frame: Frame) -> bool:
-        try:
-            return self.pipeline(frame).safety.go
-        except DepthPerceptionError:
-            return False
+    def verdicts(self) -> tuple[bool, bool]:
+        """Whether it is go with the thing there, and without."""
+        return self._is_go(self.blocked), self._is_go([self.empty])
+
+    def _is_go(self, frames: list[Frame]) -> bool:
+        self.pipeline.reset()
+        for number, frame in enumerate(frames, 1):
+            result = self.pipeline(dataclasses.replace(frame, stamp_ns=number))
+        return result.safety.go
 
 
 def run(data: Path) -> Iterator[Figure]:
-    blocked, empty = np.transpose(
-        [(each.is_go(each.frame), each.is_go(each.empty)) for each in map(trial, range(_TRIALS))]
-    )
+    blocked, empty = np.transpose([trial(seed).verdicts() for seed in range(_TRIALS)])
     yield Figure(f"go with the corridor blocked, of {_TRIALS} frames", blocked.sum(), at_most=0)
     yield Figure("go with the same mounts and settings in an empty hall", 100 * empty.mean(), "%")
 
@@ -84,9 +84,14 @@ def _draw(random: np.random.Generator, fault: str) -> Trial | None:
     empty = course.look([_HALL], mount, noise, camera=camera)
     if fault == "scale":
         pipeline = Pipeline(course.misjudging(np.exp(random.uniform(-0.7, 0.7))), **settings)
-        return Trial(fault, pipeline, course.as_monocular(view), course.as_monocular(empty))
-    frame = dataclasses.replace(view.frame, depth=_spoilt(view, fault, random))
-    return Trial(fault, Pipeline(load_backend("passthrough"), **settings), frame, empty.frame)
+        return Trial(pipeline, [course.as_monocular(view)], course.as_monocular(empty))
+    depths = [_spoilt(view, fault, random)]
+    if fault == "unit":
+        # In one frame, a wall that fills the view looks right in any unit. So the hall comes first.
+        unit = np.float32(random.choice([0.001, 0.1, 1 / 0.3048, 5, 10, 100, 1000]))
+        depths = [unit * each.frame.depth for each in (empty, view)]
+    frames = [Frame(camera, depth=depth) for depth in depths]
+    return Trial(Pipeline(load_backend("passthrough"), **settings), frames, empty.frame)
 
 
 def _thing(random: np.random.Generator, height: float, width: float, reach: float) -> Solid:
@@ -106,6 +111,4 @@ def _spoilt(view: course.View, fault: str, random: np.random.Generator) -> Float
         depth[view.seen == 1] = np.nan
     elif fault == "holes":
         depth[smooth_noise(depth.shape, random.uniform(0.5, 15), random) > random.uniform(0, 2)] = 0
-    elif fault == "unit":
-        depth *= np.float32(random.choice([0.001, 0.1, 1 / 0.3048, 5, 10, 100, 1000]))
     return depth

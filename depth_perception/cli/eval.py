@@ -1,7 +1,7 @@
 """Score backends against a recording's own depth, a running node, or object methods."""
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,16 @@ from depth_perception.cli.flags import (
 )
 from depth_perception.cli.notes import print_warnings
 from depth_perception.cli.threads import limit_opencv_threads
-from depth_perception.config import BackendConfig, RuntimeConfig, SourceConfig
+from depth_perception.config import (
+    AnchorConfig,
+    BackendConfig,
+    MountConfig,
+    ObstacleConfig,
+    PipelineConfig,
+    RobotConfig,
+    RuntimeConfig,
+    SourceConfig,
+)
 from depth_perception.errors import ConfigError, needs_extra
 from depth_perception.evaluation.config import ScoringConfig
 from depth_perception.reconstruction.config import MethodConfig
@@ -25,7 +34,10 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class EvalConfig(ScoringConfig, SourceConfig, RuntimeConfig):
+class EvalConfig(MountConfig, ScoringConfig, SourceConfig, RuntimeConfig):
+    anchor: AnchorConfig = field(default_factory=AnchorConfig)
+    obstacles: ObstacleConfig = field(default_factory=ObstacleConfig)
+    robot: RobotConfig = field(default_factory=RobotConfig)
     estimate_topic: str = option("depth_perception/depth/image", "With --live: the depth to score.")
     namespace: str = option("", "With --live: the namespace of relative topics.")
     duration: float = option(
@@ -128,8 +140,9 @@ def _recorded(
         for choice, names in _option_names(arguments.backend or [usual], scoped).items():
             name, _, weights = choice.partition("=")
             backend = BackendConfig(config.device, config.runtime, config.threads, name, weights)
+            own = {option: scoped[option] for option in scoped.keys() & names}
             results.append(
-                evaluate(recording, backend, config, {k: scoped[k] for k in scoped.keys() & names})
+                evaluate(recording, backend, config, own, part_of(config, PipelineConfig))
             )
             results[-1].backend = choice
     return results, recording.notes
@@ -151,6 +164,10 @@ def _option_names(choices: list[str], scoped: dict[str, str]) -> dict[str, set[s
 
 
 def _live(config: EvalConfig) -> tuple[list["Scores"], list[str]]:
+    if part_of(config, PipelineConfig) != PipelineConfig():
+        raise ConfigError(
+            "--live scores depth as it is published: give the mount and anchors to the node"
+        )
     with needs_extra("ros"):
         from depth_perception.ros.tools.scorer import score_live
 

@@ -29,7 +29,7 @@ _HEIGHT_TOLERANCE = 0.12
 # In metres, that tolerance is no less than a ruler's error, and less than a step.
 _HEIGHT_TOLERANCE_BOUNDS_M = (0.02, 0.06)
 # A robot rocks by this many radians as it drives, and a network misjudges the floor's tilt by this.
-_ROCKING, _MONOCULAR_TILT_ERROR = 0.02, math.radians(10)
+_ROCKING, _MONOCULAR_TILT_ERROR = 0.02, math.radians(15)
 # A plane contradicts the mount if the stated floor has less than this share of its samples.
 _LEAST_SUPPORT = 0.2
 _FEWEST_SAMPLES = 20
@@ -107,22 +107,39 @@ class GroundPlaneEstimator:
             return _elsewhere(self._plane_at_any_height, height, 0.0) if is_missing else None
         if self.is_monocular:
             plane = self._plane_at_any_height
-            tilt = 0.0 if plane is None else _angle(plane.up, stated.up)
+            # A network gives a small patch of floor any tilt.
+            is_wide = plane is not None and plane.inliers.mean() > _LEAST_SUPPORT
+            tilt = _angle(plane.up, stated.up) if plane and is_wide else 0.0
             return _elsewhere(plane, 0.0, tilt) if tilt > _MONOCULAR_TILT_ERROR else None
-        with np.errstate(invalid="ignore"):
-            misfit = self._below_camera(stated) - height
-            tolerance = self._height_tolerance + _ROCKING * self._sampled_depth.clip(max=1)
-            fits, is_sunken = np.abs(misfit) < tolerance, misfit > tolerance
-        support = np.count_nonzero(fits & self._candidates)
-        if support > _LEAST_SUPPORT * fits.size:
+        support, sunken = self._on_and_under_the_floor
+        if support > _LEAST_SUPPORT * self._sampled_depth.size:
             return None
         plane = self._fit(self._candidates)
         if plane is None:
-            sunken = np.count_nonzero(is_sunken & self._candidates)
             return _NO_SUCH_FLOOR if _LEAST_SUPPORT * sunken > support + _FEWEST_SAMPLES else None
         if support > _LEAST_SUPPORT * np.count_nonzero(plane.inliers):
             return None
         return _elsewhere(plane, height, _angle(plane.up, stated.up))
+
+    @property
+    def shows_stated_floor(self) -> bool:
+        """Whether a sensor measures some floor where the stated pose puts it."""
+        return self._on_and_under_the_floor[0] > _FEWEST_SAMPLES and self.plane is not None
+
+    @cached_property
+    def _on_and_under_the_floor(self) -> tuple[int, int]:
+        """How many measured samples lie on the stated floor, and how many below it."""
+        assert isinstance(self.stated, GroundPose)
+        misfit = (
+            np.where(
+                self._candidates & (self._sampled_depth > 0),
+                self._below_camera(self.stated),
+                np.nan,
+            )
+            - self.stated.height
+        )
+        tolerance = self._height_tolerance + _ROCKING * self._sampled_depth.clip(max=1)
+        return int(np.sum(np.abs(misfit) < tolerance)), int(np.sum(misfit > tolerance))
 
     @cached_property
     def _plane_at_any_height(self) -> Plane | None:
@@ -152,7 +169,8 @@ class GroundPlaneEstimator:
     def _below_camera(self, pose: GroundPose) -> Floats:
         """(h, w): how far each sample lies below the camera, in the depth's own unit."""
         x, y = self.estimate.camera.decimated(self._stride).slopes()
-        return -self._sampled_depth * (pose.up[0] * x + (pose.up[1] * y + pose.up[2])[:, None])
+        with np.errstate(invalid="ignore"):
+            return -self._sampled_depth * (pose.up[0] * x + (pose.up[1] * y + pose.up[2])[:, None])
 
     @property
     def _height_tolerance(self) -> float:

@@ -49,6 +49,7 @@ class GroundTracker:
         self._frame_check = FrameCheck(lookup)
         self._pose: GroundPose | None = None
         self._seen_s = -math.inf
+        self._contradiction: Problem | None = None
 
     def update(self, floor: GroundPlaneEstimator, scale: float, now_s: float) -> GroundState:
         """The stated pose, else the fitted one.
@@ -63,10 +64,19 @@ class GroundTracker:
             if isinstance(problem, Problem):
                 return GroundState(None, problem)
         if isinstance(floor.stated, GroundPose):
-            state = GroundState(floor.stated, floor.mount_problem())
+            state = GroundState(floor.stated, self._checked(floor))
         else:
             state = self._fitted(floor, scale, now_s)
         return replace(state, is_optical=bool(verdict))
+
+    def _checked(self, floor: GroundPlaneEstimator) -> Problem | None:
+        """A sensor's wrong unit or mount does not mend itself when a wall hides the floor."""
+        problem = floor.mount_problem()
+        if floor.is_monocular:
+            return problem
+        if problem or (self._contradiction and floor.shows_stated_floor):
+            self._contradiction = problem
+        return self._contradiction
 
     def _fitted(self, floor: GroundPlaneEstimator, scale: float, now_s: float) -> GroundState:
         lost: Problem | None

@@ -16,10 +16,14 @@ from depth_perception.utils.arrays import Array, Floats, Mask, kernel
 _NEARLY = 0.999
 # Sensors lose this many samples on any edge.
 _EDGE_SAMPLES = 2
+# A hole that the rim cuts may be larger than it shows, if it shows this many.
+_CUT_SAMPLES = 5
 # A sensor whose lenses are up to this far apart sees a shadow beside each edge.
 _WIDEST_BASELINE_M = 0.12
 # The share of the image's rows, at its foot, in which a low obstacle is about to leave the view.
 _RIM_SHARE = 0.12
+# What is lower than this share of the camera's height may be no obstacle, but the end of the floor.
+_FLAT_SHARE = 0.1
 
 
 def unproven_rays(
@@ -83,11 +87,12 @@ def unknown_share(
 def vanishing_obstacle(classification: RayClassification, width: float) -> float | None:
     """Metres ahead to a low obstacle or a drop in the corridor that is about to pass under the view."""
     rays = classification.rays
-    state, depth, forward, left = (
+    state, depth, forward, left, up = (
         (upright := rays.upright(each))[-max(round(_RIM_SHARE * len(upright)), 2) :]
-        for each in (classification.state, classification.depth, rays.forward, rays.left)
+        for each in (classification.state, classification.depth, rays.forward, rays.left, rays.up)
     )
-    is_low = (state == DROP) | ((state == OBSTACLE) & (state[0] == FLOOR))
+    is_flat = -depth[0] * up[0] > (1 - _FLAT_SHARE) * classification.height
+    is_low = (state == DROP) | ((state == OBSTACLE) & ((state[0] == FLOOR) | is_flat))
     ahead = (depth[is_low] * forward[is_low])[np.abs(depth[is_low] * left[is_low]) <= width / 2]
     return float(ahead.min()) if len(ahead) else None
 
@@ -145,9 +150,11 @@ def _hiding_place(
                 shadow = _WIDEST_BASELINE_M * abs(1 / depth[i, start - 1] - 1 / depth[i, end])
                 across -= shadow if shadow == shadow else 0
             for j in range(start, end):
-                is_wide = end - start > _EDGE_SAMPLES and (is_cut or across * leaves[i, j] >= size)
+                is_wide = end - start > _EDGE_SAMPLES and (
+                    (is_cut and end - start >= _CUT_SAMPLES) or across * leaves[i, j] >= size
+                )
                 tall[j] = tall[j] + 1 if is_wide else 0
-                is_cut_off = tall[j] == i + 1 or i == rows - 1
+                is_cut_off = tall[j] >= _CUT_SAMPLES and (tall[j] == i + 1 or i == rows - 1)
                 is_tall = is_cut_off or (tall[j] + 1) * step_y * leaves[i, j] >= size
                 if tall[j] > _EDGE_SAMPLES and is_tall:
                     return i, (start + end) // 2

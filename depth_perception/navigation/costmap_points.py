@@ -1,9 +1,11 @@
 """Classified rays as points that mark or clear a costmap: (N, 3) metres in the optical frame."""
 
+import cv2
 import numpy as np
 
 from depth_perception.config import ObstacleConfig
 from depth_perception.navigation.rays.ray_classification import (
+    ELSEWHERE,
     OBSTACLE,
     TOO_CLOSE,
     RayClassification,
@@ -13,13 +15,17 @@ from depth_perception.utils.arrays import Array, Floats, kernel
 _CLEARING_STEP_RAD = 0.019
 # A mark on the rim would have no clearing ray beside it, and stay for ever.
 _RIM = 3
+# A mark from colour is behind another that lies within this angle, and is nearer by this ratio and margin.
+_FRONT_RAD, _FRONT_RATIO, _FRONT_MARGIN_M = 0.035, 1.1, 0.05
+# In this share of the rows, at the image's foot, a network's miss would clear a thing for good.
+_KEPT_SHARE = 0.2
 
 
 def obstacle_points(classification: RayClassification, config: ObstacleConfig) -> Floats:
     """One point for each level voxel that holds any. A costmap would drop one that is on the floor."""
     rays = classification.rays
     points = _thin(
-        classification.state,
+        _fronts(classification) if classification.depth_noise is None else classification.state,
         classification.depth,
         rays.x,
         rays.y,
@@ -38,9 +44,26 @@ def clearing_points(classification: RayClassification, barriers: Floats) -> Floa
     rays, padded = classification.rays, np.pad(barriers, 1, constant_values=np.inf)
     limits = np.minimum(barriers, np.minimum(padded[2:], padded[:-2]))
     step = min(max(round(_CLEARING_STEP_RAD * (len(rays.x) - 1) / (np.ptp(rays.x) or 1)), 1), 3)
-    return _ray_ends(
-        classification.clearing_depth, rays.x, rays.y, rays.reach, rays.beam, limits, step
-    )
+    free = classification.clearing_depth
+    if classification.depth_noise is None:
+        upright = rays.upright(free)
+        upright[round((1 - _KEPT_SHARE) * len(upright)) :] = np.nan
+    return _ray_ends(free, rays.x, rays.y, rays.reach, rays.beam, limits, step)
+
+
+def _fronts(classification: RayClassification) -> Array:
+    """The states without the marks that lie behind others. A network smears those along its rays."""
+    rays, is_mark = classification.rays, classification.state >= OBSTACLE
+    ranges, beams = (classification.depth * rays.reach)[is_mark], rays.beam[is_mark]
+    nearest = np.full(rays.beams, np.inf, np.float32)
+    np.minimum.at(nearest, beams, ranges)
+    nearest = cv2.erode(
+        nearest, np.ones(2 * round(_FRONT_RAD / rays.beam_angle) + 1, np.uint8)
+    ).ravel()
+    state = classification.state.copy()
+    is_front = ranges < _FRONT_RATIO * nearest[beams] + _FRONT_MARGIN_M
+    state[is_mark] = np.where(is_front, state[is_mark], ELSEWHERE)
+    return state
 
 
 @kernel

@@ -13,6 +13,7 @@ from depth_perception.navigation.corridor import (
     vanishing_obstacle,
 )
 from depth_perception.navigation.obstacles import Obstacles
+from depth_perception.navigation.rays.far_holes import far_holes
 from depth_perception.navigation.rays.ray_classification import RayClassification
 from depth_perception.problems import Cause, Problem
 
@@ -161,7 +162,10 @@ def _unproven(rays: RayClassification, ahead: float, config: PipelineConfig) -> 
         )
     if not (rays.rays.up * limits.max_range < -rays.height * rays.rays.reach).any():
         return "the floor is unknown, since none is in view within range: tilt the camera down"
-    if place := hiding_place(rays, unproven, leaves, corridor.smallest_obstacle):
+    place = hiding_place(rays, unproven, leaves, corridor.smallest_obstacle)
+    if place and rays.depth_noise is not None:
+        place = hiding_place(rays, unproven & ~far_holes(rays), leaves, corridor.smallest_obstacle)
+    if place:
         bearing = math.degrees(math.atan2(rays.rays.left[place], rays.rays.forward[place]))
         return (
             f"the corridor is unknown {abs(bearing):.0f} degrees to the "

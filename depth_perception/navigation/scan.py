@@ -71,7 +71,7 @@ def mark_ranges(classification: RayClassification, drops: Floats) -> Floats:
             rays.reach,
             rays.beam,
             rays.beams,
-            classification.depth_noise,
+            classification.depth_noise or 0.0,
         ),
         drops,
     )

@@ -84,13 +84,14 @@ class Generator:
         lay_out(scene, indoors_only)
         arrays = scene.to_arrays()
         candidates = [viewpoint for _ in range(count) for viewpoint in propose(scene, _CANDIDATES)]
-        lighting = *scene.sun, *scene.sun_power, *scene.sky, *scene.ambient
-        weather = *lighting, scene.is_outdoors, scene.cloud, scene.random.randrange(1 << 23)
+        weather = scene.weather(scene.random.randrange(1 << 23))
         random, longest = np.random.default_rng(scene.random.getrandbits(64)), max(width, height)
 
         least, most = _PREVIEW_SIDES[0], min(_PREVIEW_SIDES[1], longest)
         rows, columns = (max(round(most * side / longest), least) for side in (height, width))
-        previews = self.renderer.preview(arrays, _records(candidates, most, weather), rows, columns)
+        previews = self.renderer.preview(
+            arrays, view_records(candidates, most, weather), rows, columns
+        )
         merits = [
             merit(viewpoint, Preview(*preview), scene.is_outdoors) * random.uniform(0.6, 1)
             for viewpoint, *preview in zip(candidates, *previews, strict=True)
@@ -101,7 +102,7 @@ class Generator:
 
         # An odd size is rendered a pixel larger, and cut.
         rows, columns, inside = (height + 1) // 2, (width + 1) // 2, np.s_[:height, :width]
-        views = _records(chosen, longest / 2, weather)
+        views = view_records(chosen, longest / 2, weather)
         rendering, pictures = self.renderer.render(arrays, views, rows, columns, paths), []
         for viewpoint, *images in zip(chosen, *rendering, strict=True):
             colour, depth, labels = (np.ascontiguousarray(image[inside]) for image in images)
@@ -112,7 +113,7 @@ class Generator:
         return pictures
 
 
-def _records(
+def view_records(
     viewpoints: Sequence[Viewpoint], longest_side: float, weather: Sequence[float]
 ) -> Array:
     """VIEW records; `longest_side` is the picture's, in light samples."""

@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 from support.files import write_folder
 
-from depth_perception import Frame
+from benchmarks import course
+from depth_perception import Estimate, Frame
 from depth_perception.camera.known import NYU
 from depth_perception.evaluation.config import ScoringConfig
 from depth_perception.evaluation.protocols import Protocol
 from depth_perception.io.recordings import Sample
+from depth_perception.rendering.scene import box
 
 HOSTILE = "=1+<img src=x onerror=alert(1)>"
 
@@ -71,3 +73,25 @@ def test_nyu_is_scored_in_its_crop_and_the_backend_sees_no_depth(photo):
         == np.isfinite(sample.reference[45:471, 41:601]).sum()
         == 426 * 560 - 1
     )
+
+
+def test_a_mount_anchors_the_depth_and_scores_the_obstacles(cli, tmp_path, monkeypatch):
+    view = course.look([course.ROOM, box((1.3, 0, 0.3), (0.2, 0.6, 0.6))], mount := (0.4, 15, 0))
+    frame = course.as_monocular(view)
+    root = write_folder(tmp_path / "set", frame.camera, {"a": (frame.rgb, frame.depth)})
+    empty = course.as_monocular(course.look([course.ROOM], mount))
+
+    def scores(shown, *flags):
+        backend = course.misjudging(0.6)
+        estimate = backend.stages[0](shown, Estimate.of_sensor(shown))
+        monkeypatch.setattr(type(backend.stages[0]), "__call__", lambda *_: estimate)
+        monkeypatch.setattr("depth_perception.batch.load_configured", lambda *_: backend)
+        assert cli("eval", root, *flags, "--out", tmp_path / "out", "--overwrite")[0] == 0
+        monkeypatch.undo()
+        return json.loads((tmp_path / "out/scores.json").read_text())["backends"]["mono"]
+
+    mounted = ("--camera-height", 0.4, "--camera-pitch-deg", 15)
+    bare, right, blind = scores(frame), scores(frame, *mounted), scores(empty, *mounted)
+    assert bare["delta1"] == 0 and "obstacles_missed" not in bare
+    assert right["delta1"] > 0.99 and right["obstacles_missed"] < 0.05
+    assert right["obstacles_invented"] < 0.05 and blind["obstacles_missed"] == 1

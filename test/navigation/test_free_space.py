@@ -13,6 +13,7 @@ from depth_perception.geometry.poses import OPTICAL_FROM_BODY, mounted_pose, tra
 from depth_perception.io.messages.outputs import guard_message
 from depth_perception.navigation.guard import base_stop_points
 from depth_perception.rendering.scene import box
+from depth_perception.rendering.sensor_noise import smooth_noise
 
 MOUNT = (0.3, 15, 0)
 HALL = box((0, 0, 1.3), (20, 20, 2.6))
@@ -34,9 +35,8 @@ def assert_nothing_is_free(result, cause):
 
 @pytest.mark.parametrize("first", range(0, 210, 70))
 def test_a_blocked_corridor_is_never_go(first):
-    trials = {seed: trial(seed) for seed in range(first, first + 70)}
-    assert [seed for seed, each in trials.items() if each.is_go(each.frame)] == []
-    assert np.mean([each.is_go(each.empty) for each in trials.values()]) > 0.7
+    blocked, empty = np.transpose([trial(first + each).verdicts() for each in range(70)])
+    assert np.flatnonzero(blocked).tolist() == [] and empty.mean() > 0.9
 
 
 @pytest.mark.parametrize("aside", [-0.12, 0, 0.08])
@@ -55,6 +55,15 @@ def test_a_strip_that_the_sensor_never_measures_is_outside_its_view():
     assert (states[0], states[-1]) == (False, True)
 
 
+@pytest.mark.parametrize(("arm_rows", "go"), [(0, True), (120, False)])
+def test_the_far_end_of_a_corridor_is_no_hiding_place_unless_an_arm_reaches_it(arm_rows, go):
+    view = seen([box((0, 0, 1.3), (30, 2, 2.6))], mount := (1.0, 5, 0))
+    depth = view.frame.depth
+    depth[depth > 9 + smooth_noise(depth.shape, 1.5, np.random.default_rng(0))] = np.nan
+    depth[:arm_rows, 159:161] = np.nan
+    assert sensor(mount)(view.frame).safety.go == go
+
+
 def test_ranges_that_contradict_the_picture_stop_the_robot_and_mark():
     view = seen([HALL])
     wall = np.c_[np.full(50, 0.3), np.linspace(-0.2, 0.2, 50), np.full(50, 0.25)]
@@ -67,6 +76,16 @@ def test_ranges_that_contradict_the_picture_stop_the_robot_and_mark():
 @pytest.mark.parametrize("true_mount", [(0.3, 15, 180), (0.3, 35, 0), (0.45, 15, 0), (0.2, 15, 0)])
 def test_a_floor_that_is_not_where_the_mount_puts_it_is_reported(true_mount):
     assert_nothing_is_free(sensor()(seen([HALL], true_mount).frame), Cause.WRONG_MOUNT)
+
+
+def test_a_contradicted_mount_stays_so_until_the_floor_confirms_it():
+    mount = (1.0, 0, 0)
+    hall, wall = (
+        seen([room], mount).frame.depth for room in (HALL, box((0, 0, 1.3), (2.4, 9, 2.6)))
+    )
+    pipeline, depths = sensor(mount), (wall, 2 * hall, wall, hall, wall)
+    frames = [Frame(SMALL, depth=depth, stamp_ns=1 + n) for n, depth in enumerate(depths)]
+    assert [pipeline(frame).safety.go for frame in frames] == [True, False, False, True, True]
 
 
 def test_without_a_stated_mount_nothing_is_free():

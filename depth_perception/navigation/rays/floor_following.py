@@ -5,6 +5,7 @@ followed up from its foot: where it shows floor the plane gives the depth, the n
 corrects what stands on that spot, and nothing is free beyond where the floor is seen to go on.
 """
 
+import cv2
 import numpy as np
 
 from depth_perception.config import ObstacleConfig
@@ -32,11 +33,16 @@ _CORRECTION_RATE = 0.3
 # The plane's depth is good to 10% where a ray falls this steeply, and worse towards the horizon.
 _TRUSTED_SLOPE = 0.1
 # Marks are brought nearer by these shares, when the floor has corrected them and when it has not.
-_RANGE_MARGIN, _UNCORRECTED_RANGE_MARGIN = 0.05, 0.17
+_RANGE_MARGIN, _UNCORRECTED_RANGE_MARGIN = 0.05, 0.16
 # Space is free to this many deviations short of a surface, with sigma held within these, likewise.
-_CLEARING_SIGMAS, _LARGEST_SIGMA, _LARGEST_UNCORRECTED_SIGMA = 1.5, 0.12, 0.3
-# What hides the floor at the image's rim must stand this share of the camera's height above it.
-_STANDING_SHARE = 0.1
+_CLEARING_SIGMAS, _LARGEST_SIGMA, _LARGEST_UNCORRECTED_SIGMA = 1.5, 0.12, 0.2
+# A network sees a small thing as a spot of doubt in the floor: up to this many radians across, with
+# a chance that is this much less than around it.
+_LARGEST_SPOT, _FAINTEST_SPOT = 0.2, 0.15
+# Further off, spots are more often shadows, and a real one will be seen again.
+_FURTHEST_SPOT_M = 1.5
+# A patterned floor is doubted as a whole. It is floor above this chance, if it lies this nearly flat.
+_LEAST_FLAT_CHANCE, _FLAT = 0.1, 0.95
 _FLYING_STEP = 0.06
 
 
@@ -63,11 +69,18 @@ def follow_floor(
     state, may_clear = np.empty(depth.shape, np.uint8), np.empty(depth.shape, bool)
     corrected, conservative, free = (np.empty_like(depth) for _ in range(3))
     made = state, corrected, conservative, free, may_clear
-    given = depth, sigma, floor_chance, is_robot, rays.up, rays.reach
+    given = depth, sigma, _without_spots(floor_chance, rays, height), is_robot, rays.up, rays.reach
     limits = np.array([height, config.max_height, config.min_range, config.max_range], np.float32)
     _follow(limits, *map(rays.upright, (*made, *given)))
     state = without_speckles(state, corrected)
-    return RayClassification(rays, height, state, corrected, conservative, free, may_clear, 0.0)
+    return RayClassification(rays, height, state, corrected, conservative, free, may_clear, None)
+
+
+def _without_spots(floor_chance: Floats, rays: LevelRays, height: float) -> Floats:
+    side = 2 * round(_LARGEST_SPOT * (len(rays.x) - 1) / (np.ptp(rays.x) or 1) / 2) + 1
+    spots = cv2.morphologyEx(floor_chance, cv2.MORPH_BLACKHAT, np.ones((side, side), np.uint8))
+    is_far = -rays.up * _FURTHEST_SPOT_M < height * rays.reach
+    return floor_chance * ((spots < _FAINTEST_SPOT) | is_far)
 
 
 @kernel
@@ -103,7 +116,8 @@ def _follow(
                 continue
             at_floor = -height / rise if rise < 0 else np.inf
             ratio = z / at_floor
-            if chance[i, j] > _FLOOR_CHANCE and ratio > _RAISED * error[j]:
+            least = _LEAST_FLAT_CHANCE if ratio > _FLAT * error[j] else _FLOOR_CHANCE
+            if chance[i, j] > least and ratio > _RAISED * error[j]:
                 slope = -rise / reach[i, j]
                 trust = slope * slope / (slope * slope + _TRUSTED_SLOPE**2)
                 largest = _SUNKEN * error[j] if is_corrected[j] else _LARGEST_CORRECTION
@@ -121,7 +135,7 @@ def _follow(
                 continue
             z = min(z / error[j], at_floor)
             over_floor = height + z * rise
-            if not has_begun[j] and over_floor > _STANDING_SHARE * height:
+            if not has_begun[j]:
                 limit[j] = at_floor * reach[i, j]
             has_begun[j] = has_ended[j] = True
             left, right = depth[i, max(j - 1, 0)], depth[i, min(j + 1, columns - 1)]

@@ -63,8 +63,8 @@ class RayClassification:
     """The depth to which the ray proves space free; NaN where it proves nothing."""
     may_clear: Mask
     """Whether the floor under that space is known too, so that a costmap may be cleared there."""
-    depth_noise: float
-    """The deviation of measured depth, over the depth squared."""
+    depth_noise: float | None
+    """The deviation of measured depth, over the depth squared; None for depth from colour."""
 
     @property
     def clearing_depth(self) -> Floats:

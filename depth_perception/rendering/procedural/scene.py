@@ -158,6 +158,11 @@ class Scene:
         if min(size) > 1e-4:
             self.put(_UNIT_BOX, pose, material, size, label, pitch, roll)
 
+    def weather(self, seed: int) -> Sequence[float]:
+        """The end of a VIEW record. `seed` draws the paths of the light."""
+        lighting = *self.sun, *self.sun_power, *self.sky, *self.ambient
+        return *lighting, self.is_outdoors, self.cloud, seed
+
     def to_arrays(self) -> SceneArrays:
         columns = np.split(np.array(self._placements, float), [3, 6, 9, 12], axis=1)
         position, (yaw, pitch, roll) = columns[0], columns[1].T

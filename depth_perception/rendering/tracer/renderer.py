@@ -52,7 +52,7 @@ class Renderer:
     def preview(self, scene: SceneArrays, views: Array, rows: int, columns: int) -> Preview:
         images = self._blank(len(views), rows, columns)
         task = Pass.SHADE.value, 0, 0
-        self._device.run(task, self._world(scene), self._device.upload(views), images)
+        self._device.run(task, self.world(scene), self._device.upload(views), images)
         samples, light = map(self._device.download, (images.samples, images.light))
         return Preview(
             samples["depth"],
@@ -67,7 +67,7 @@ class Renderer:
     ) -> Rendering:
         """`rows` and `columns` count light samples; the pictures have twice as many of each."""
         device, images = self._device, self._blank(len(views), rows, columns)
-        world, views = self._world(scene), device.upload(views)
+        world, views = self.world(scene), device.upload(views)
         device.run((Pass.SHADE.value, paths, 0), world, views, images)
         for step in _FILTER_STEPS:
             device.run((Pass.SMOOTH.value, paths, step), world, views, images)
@@ -76,7 +76,8 @@ class Renderer:
         colour, depth, labels = map(device.download, (images.colour, images.depth, images.labels))
         return Rendering(structured_to_unstructured(colour), depth, labels)
 
-    def _world(self, scene: SceneArrays) -> World:
+    def world(self, scene: SceneArrays) -> World:
+        """The scene on the device, as the kernels take it."""
         (nodes, instances, lights), meshes = map(self._device.upload, scene), self._meshes
         geometry = Geometry(nodes, instances, meshes.nodes, meshes.triangles)
         return World(geometry, self._textures, meshes.faces, meshes.parts, lights)

@@ -25,8 +25,7 @@ from depth_perception.navigation.outputs import NavigationOutputs
 from depth_perception.navigation.robot_body import RobotBody
 from depth_perception.navigation.safety import assess_safety, frozen_stream, late_frame
 from depth_perception.objects import FoundObject
-from depth_perception.objects.finder import find_objects, uses_labels
-from depth_perception.objects.tracking import ObjectTracker
+from depth_perception.objects.finder import ObjectFinder, uses_labels
 from depth_perception.problems import Problem
 from depth_perception.result import OutputGroup, Result
 from depth_perception.utils.options import build, suggest
@@ -172,7 +171,7 @@ class Pipeline:
     def _restart_tracking(self) -> None:
         self._temporal_filter, self._filtered_patches = TemporalFilter(), self.backend.patches
         self._ground_tracker = GroundTracker(self._lookup)
-        self._object_tracker = ObjectTracker(self._track_numbers)
+        self._object_finder = ObjectFinder(self._track_numbers)
         self._previous: tuple[Camera, int] | None = None
 
     def _advance(self, frame: Frame) -> float:
@@ -224,8 +223,7 @@ class Pipeline:
     ) -> list[FoundObject]:
         rays = measured.classification if isinstance(measured, Obstacles) else None
         robot = self._body.in_image(frame.camera)
-        found = find_objects(frame, estimate, robot, rays, self.config.objects)
-        return self._object_tracker.update(found, (frame.stamp_ns or 0) / 1e9)
+        return self._object_finder.update(frame, estimate, robot, rays, self.config.objects)
 
     def _late(self, frame: Frame, started_s: float) -> Problem | None:
         if self._clock is None:

@@ -19,14 +19,15 @@ class FoundObject:
         label: The name of its class.
         box: Left, top, right and bottom, in pixels of the rectified image.
         score: How sure the network or the detector is of the class, from 0 to 1.
-        distance_m: The median depth of its pixels, in metres along z.
+        distance_m: The median depth of its pixels, in metres along z. In a stream it is filtered.
         distance_sigma_m: The standard deviation of that distance, in metres.
         centre_m: x, y and z of the centre of a 3D box around its visible side, in metres.
         size_m: That box's size along x, y and z, in metres.
         track_id: A number that stays with the object from frame to frame.
-        closing_speed_mps: Metres a second, positive when it comes nearer. It is None until the object
-            has been tracked for a moment.
+        closing_speed_mps: Metres a second along z, positive when it comes nearer. Turning the camera
+            does not count. It is None until the frames have shown it well enough.
         problem: Why the object has no depth, or None. With a problem, its distances are None.
+        closing_speed_sigma_mps: The standard deviation of the closing speed, in metres a second.
     """
 
     label: str
@@ -39,6 +40,7 @@ class FoundObject:
     track_id: int | None = None
     closing_speed_mps: float | None = None
     problem: Problem | None = None
+    closing_speed_sigma_mps: float | None = None
 
     @classmethod
     def from_measures(

@@ -6,14 +6,22 @@ import numpy as np
 
 from depth_perception import classes
 from depth_perception.frame import MEASURED_SIGMA, Estimate
-from depth_perception.navigation.rays.level_rays import sample_stride
-from depth_perception.navigation.rays.ray_classification import OBSTACLE, ROBOT, RayClassification
+from depth_perception.objects.class_map import ClassMap, cell_stride
 from depth_perception.objects.found import FoundObject, measure_instances
 from depth_perception.utils.arrays import Array, Bytes, Floats, Mask, kernel
 
-_JUMP = 1.1
-_SMALLEST_NAMED_SHARE = 0.003
+# The ratio of neighbouring depths that parts two objects. A class holds a slanted one together.
+_JUMP, _NAMED_JUMP = 1.1, 1.2
+# Of the image. A region that the network has no name for is more often a part of something else.
+_SMALLEST_NAMED_SHARE, _SMALLEST_UNNAMED_SHARE = 0.003, 0.005
 _FEWEST_MEASURED_CELLS = 3
+# The log odds that a region's name is right, by logistic regression on NYU's training split. They
+# rise with the network's mean chance, with the log of the region's share of the image, and with
+# the log of its share of all the cells of its class.
+_BY_CHANCE, _BY_AREA, _BY_SHARE_OF_CLASS, _ODDS_OFFSET = 6.8, 0.6, 0.6, -0.8
+_LARGE_SHARE = 0.02
+# The chance that a name needs, and that it needs to stay.
+_SURE, _STILL_SURE = 0.5, 0.2
 
 
 @dataclass(frozen=True)
@@ -22,53 +30,40 @@ class Instances:
     cells: Array
     """For every `stride`th pixel, the index of its object, or -1."""
     stride: int
+    named: Mask
+    """Which cells are part of an object with a name of its own."""
 
 
-def find_instances(
-    estimate: Estimate, robot: Mask, classification: RayClassification | None
-) -> Instances:
-    """With a `classification` of measured depth, whatever stands on the floor is an object, named or not."""
-    stride = 2 * sample_stride(estimate.camera)
-    grid = np.s_[::stride, ::stride]
-    depth = np.ascontiguousarray(estimate.depth[grid])
-    labels = np.zeros(depth.shape, np.uint8) if estimate.labels is None else estimate.labels[grid]
-    kinds = np.where(robot[grid], 0, classes.AS_OBJECT.take(labels)).astype(np.uint8)
-    # NYU's frames have an unlabelled rim, which the network learnt to call "other".
-    rim = np.ones(kinds.shape, bool)
-    rim[2:-2, 2:-2] = False
-    kinds[rim & (kinds == classes.UNNAMED)] = 0
-    fewest = np.full(len(classes.NAMES), max(_SMALLEST_NAMED_SHARE * depth.size, 4))
-    if classification is not None:
-        state = classification.state[::2, ::2]
-        kinds[(state == OBSTACLE) & ((labels == 0) | classes.FLOORS.take(labels))] = classes.UNNAMED
-        kinds[state == ROBOT] = 0
-        if estimate.labels is None:
-            fewest[classes.UNNAMED] = _FEWEST_MEASURED_CELLS
-    cells, found_kinds = _split(kinds, depth, fewest)
-    measures = measure_instances(
-        cells,
-        len(found_kinds),
-        depth,
-        sigma_on(estimate, grid),
-        *estimate.camera.decimated(stride).slopes(),
+def find_instances(estimate: Estimate, classed: ClassMap) -> Instances:
+    """Regions whose class is sure are named. The others merge, wherever they touch, into obstacles."""
+    stride, size = cell_stride(estimate.camera), classed.depth.size
+    kinds = np.where(classed.kinds == classes.UNNAMED, np.uint8(0), classed.kinds)
+    regions, region_kinds = _split(
+        kinds, classed.depth, max(_SMALLEST_NAMED_SHARE * size, 4.0), _NAMED_JUMP
     )
-    objects = []
-    for kind, row, score in zip(
-        found_kinds,
-        measures.tolist(),
-        _scores(estimate, cells, stride, len(found_kinds)),
-        strict=True,
-    ):
-        left, top, right, bottom = (stride * edge for edge in row[8:])
-        size = estimate.camera
-        box = (
-            max(left - stride / 2, 0),
-            max(top - stride / 2, 0),
-            min(right + stride / 2, size.width),
-            min(bottom + stride / 2, size.height),
-        )
-        objects.append(FoundObject.from_measures(classes.NAMES[kind], box, score, row))
-    return Instances(objects, cells, stride)
+    chances = _name_chances(classed, regions, region_kinds)
+    needed = _SURE + (_STILL_SURE - _SURE) * _means(classed.was_named, regions)
+    is_sure = chances >= needed
+    named = np.append(is_sure, False)[regions]
+
+    fewest = _FEWEST_MEASURED_CELLS if estimate.labels is None else _SMALLEST_UNNAMED_SHARE * size
+    rest = ((classed.kinds > 0) & ~named).view(np.uint8)
+    others, _ = _split(rest, classed.depth, float(max(fewest, _FEWEST_MEASURED_CELLS)), _JUMP)
+    labels = [classes.NAMES[kind] for kind in region_kinds[is_sure]]
+    cells = np.where(others < 0, others, others + len(labels))
+    cells[named] = (np.cumsum(is_sure) - 1)[regions[named]]
+    scores = [*chances[is_sure].tolist(), *_means(classed.chances, others).tolist()]
+    labels += [classes.NAMES[classes.UNNAMED]] * (len(scores) - len(labels))
+
+    sigma = sigma_on(estimate, np.s_[::stride, ::stride])
+    measures = measure_instances(cells, len(labels), classed.depth, sigma, *classed.camera.slopes())
+    corners = stride * (measures[:, 8:] + [-0.5, -0.5, 0.5, 0.5])
+    boxes = corners.clip(0, estimate.camera.shape[::-1] * 2).tolist()
+    objects = [
+        FoundObject.from_measures(label, tuple(box), score, row)
+        for label, box, score, row in zip(labels, boxes, scores, measures.tolist(), strict=True)
+    ]
+    return Instances(objects, cells, stride, named)
 
 
 def sigma_on(estimate: Estimate, grid: tuple[slice, slice]) -> Floats:
@@ -77,17 +72,24 @@ def sigma_on(estimate: Estimate, grid: tuple[slice, slice]) -> Floats:
     return np.ascontiguousarray(estimate.sigma[grid])
 
 
-def _scores(estimate: Estimate, cells: Array, stride: int, count: int) -> list[float]:
-    """The network's mean chance for each object's class; 1 for what was measured and not named."""
-    if (maps := estimate.network_maps) is None:
-        return [1.0] * count
-    chances = maps.grid(maps.label_chances).coarsened(stride).upsample(maps.label_chances)
-    numbers = cells.ravel() + 1
-    return (np.bincount(numbers, chances.ravel())[1:] / np.bincount(numbers)[1:]).tolist()
+def _name_chances(classed: ClassMap, regions: Array, kinds: Bytes) -> Floats:
+    areas = np.bincount(regions.ravel() + 1)[1:]
+    log_odds = (
+        _BY_CHANCE * _means(classed.chances, regions)
+        + _BY_AREA * np.log(np.minimum(areas / regions.size, _LARGE_SHARE))
+        + _BY_SHARE_OF_CLASS * np.log(areas / np.bincount(classed.kinds.ravel())[kinds])
+        + _ODDS_OFFSET
+    )
+    return 1 / (1 + np.exp(-log_odds))
+
+
+def _means(values: Array, regions: Array) -> Floats:
+    numbers = regions.ravel() + 1
+    return np.bincount(numbers, values.ravel())[1:] / np.bincount(numbers)[1:]
 
 
 @kernel
-def _split(kinds: Bytes, depth: Floats, fewest: Floats) -> tuple[Array, Bytes]:
+def _split(kinds: Bytes, depth: Floats, fewest: float, jump: float) -> tuple[Array, Bytes]:
     """Flood each run of one kind that has no jump in it. Gives the cells' numbers, and each one's kind."""
     rows, columns = kinds.shape
     cells, seen = np.full(kinds.shape, -1, np.int32), np.zeros(kinds.shape, np.bool_)
@@ -109,10 +111,10 @@ def _split(kinds: Bytes, depth: Floats, fewest: Floats) -> tuple[Array, Bytes]:
                         or seen[m, n]
                     ):
                         continue
-                    if depth[i, j] < _JUMP * depth[m, n] and depth[m, n] < _JUMP * depth[i, j]:
+                    if depth[i, j] < jump * depth[m, n] and depth[m, n] < jump * depth[i, j]:
                         queue[size, 0], queue[size, 1], seen[m, n] = m, n, True
                         size += 1
-            if size >= fewest[kind]:
+            if size >= fewest:
                 for index in range(size):
                     cells[queue[index, 0], queue[index, 1]] = count
                 found[count] = kind

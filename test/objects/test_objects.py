@@ -7,6 +7,7 @@ from support.files import write_picture
 
 from benchmarks.course import CAMERA, ROOM, look, stated
 from depth_perception import Detection, Estimate, Frame, Pipeline, load_backend
+from depth_perception.objects.class_map import ClassMap
 from depth_perception.objects.found import measure_instances
 from depth_perception.objects.instances import find_instances
 from depth_perception.rendering.scene import box
@@ -19,13 +20,30 @@ def boxed(depth, *boxes):
     return Pipeline(load_backend("passthrough"))(frame).objects
 
 
+def instances(depth, labels, chance=1.0):
+    estimate = Estimate(camera=CAMERA, depth=depth, labels=labels)
+    classed = ClassMap.of(estimate, np.zeros(CAMERA.shape, bool))
+    return find_instances(
+        estimate, dataclasses.replace(classed, chances=chance * classed.chances)
+    ).objects
+
+
+@pytest.mark.parametrize(
+    ("chance", "names"), [(0.35, ["obstacle"]), (0.9, ["picture", "refrigerator", "whiteboard"])]
+)
+def test_regions_of_doubtful_classes_merge_into_one_obstacle(chance, names):
+    depth, labels = np.full(CAMERA.shape, 2, np.float32), np.ones(CAMERA.shape, np.uint8)
+    labels[100:300, 100:400] = np.repeat([11, 24, 30], 100)
+    found = instances(depth, labels, chance)
+    assert [each.label for each in found] == names
+    assert (found[0].box[0], found[-1].box[2]) == pytest.approx((100, 400), abs=4)
+
+
 def test_one_class_is_split_by_depth_and_the_room_is_no_object():
     depth, labels = np.full(CAMERA.shape, 5, np.float32), np.ones(CAMERA.shape, np.uint8)
     labels[100:300, 100:400], depth[100:300, 100:250], depth[100:300, 250:400] = 5, 2, 3
     labels[350:450, 500:600], depth[350:450, 500:600] = 39, 1
-    found = find_instances(
-        Estimate(camera=CAMERA, depth=depth, labels=labels), np.zeros(CAMERA.shape, bool), None
-    ).objects
+    found = instances(depth, labels)
     assert [(each.label, each.distance_m) for each in found] == [
         ("chair", 2),
         ("chair", 3),

@@ -1,5 +1,6 @@
 """Objects from per-pixel classes, split where depth jumps."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,9 @@ _FEWEST_MEASURED_CELLS = 3
 # the log of its share of all the cells of its class.
 _BY_CHANCE, _BY_AREA, _BY_SHARE_OF_CLASS, _ODDS_OFFSET = 6.8, 0.6, 0.6, -0.8
 _LARGE_SHARE = 0.02
+# An obstacle is part of a named object with this share of its box in that one's, and its depths
+# within this ratio of that one's.
+_WITHIN_SHARE, _WITHIN_DEPTH = 0.8, 1.05
 # The chance that a name needs, and that it needs to stay.
 _SURE, _STILL_SURE = 0.5, 0.2
 
@@ -63,7 +67,9 @@ def find_instances(estimate: Estimate, classed: ClassMap) -> Instances:
         FoundObject.from_measures(label, tuple(box), score, row)
         for label, box, score, row in zip(labels, boxes, scores, measures.tolist(), strict=True)
     ]
-    return Instances(objects, cells, stride, named)
+    kept = ~_are_parts(measures, np.count_nonzero(is_sure))
+    cells = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[cells]
+    return Instances(list(itertools.compress(objects, kept)), cells, stride, named)
 
 
 def sigma_on(estimate: Estimate, grid: tuple[slice, slice]) -> Floats:
@@ -81,6 +87,18 @@ def _name_chances(classed: ClassMap, regions: Array, kinds: Bytes) -> Floats:
         + _ODDS_OFFSET
     )
     return 1 / (1 + np.exp(-log_odds))
+
+
+def _are_parts(measures: Floats, named: int) -> Mask:
+    """Which obstacles lie within one of the first `named` objects, such as the magnets on a fridge."""
+    parts, wholes = measures[named:, None], measures[:named]
+    starts = np.maximum(parts[..., 8:10], wholes[:, 8:10])
+    ends = np.minimum(parts[..., 10:], wholes[:, 10:])
+    areas = (parts[..., 10:] - parts[..., 8:10] + 1).prod(axis=2)
+    is_within = (ends - starts + 1).clip(0).prod(axis=2) >= _WITHIN_SHARE * areas
+    is_within &= parts[..., 4] * _WITHIN_DEPTH >= wholes[:, 4]
+    is_within &= parts[..., 0] <= wholes[:, 7] * _WITHIN_DEPTH
+    return np.append(np.zeros(named, bool), is_within.any(axis=1))
 
 
 def _means(values: Array, regions: Array) -> Floats:

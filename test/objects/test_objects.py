@@ -39,6 +39,16 @@ def test_regions_of_doubtful_classes_merge_into_one_obstacle(chance, names):
     assert (found[0].box[0], found[-1].box[2]) == pytest.approx((100, 400), abs=4)
 
 
+@pytest.mark.parametrize(
+    ("metres", "names"), [(1.98, ["refrigerator"]), (1.6, ["refrigerator", "obstacle"])]
+)
+def test_what_is_on_a_named_object_is_part_of_it_but_not_what_is_before_it(metres, names):
+    depth, labels = np.full(CAMERA.shape, 2, np.float32), np.ones(CAMERA.shape, np.uint8)
+    labels[100:400, 100:300] = 24
+    labels[200:280, 150:230], depth[200:280, 150:230] = 40, metres
+    assert [each.label for each in instances(depth, labels)] == names
+
+
 def test_one_class_is_split_by_depth_and_the_room_is_no_object():
     depth, labels = np.full(CAMERA.shape, 5, np.float32), np.ones(CAMERA.shape, np.uint8)
     labels[100:300, 100:400], depth[100:300, 100:250], depth[100:300, 250:400] = 5, 2, 3

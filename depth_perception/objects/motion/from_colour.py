@@ -17,13 +17,13 @@ from depth_perception.filters.odometry.corners import (
 from depth_perception.filters.odometry.tracking import build_pyramid, track
 from depth_perception.geometry.poses import rotation_pose, transform_points
 from depth_perception.objects.motion.base import Motion, improved_pose
-from depth_perception.utils.arrays import Bytes, Floats
+from depth_perception.utils.arrays import Bytes, Floats, bare_kernel
 
 # For each step, the error in standard deviations beyond which a corner counts for less and less.
 _TOLERANCES = (100.0, 10.0, 3.0, 1.5, 1.5)
 _OWN_TOLERANCES = (100.0, 3.0, 1.5)
 _AGREEING, _FEWEST_CORNERS, _LEAST_AGREEING_SHARE = 3.0, 10, 0.4
-_FEWEST_OWN_CORNERS = 4
+_FEWEST_OWN_CORNERS, _NEAREST_M = 4, 0.01
 # In pixels of the tracked image. A corner moves with the nearest thing within this reach.
 _REACH = 4
 # Across this ratio of depths, a corner's patch holds background that moves otherwise.
@@ -116,7 +116,7 @@ def align_colour(before: ColourView, now: ColourView, pose: Floats) -> ColourMot
     camera, (pixels, depths, trust) = now.camera, before.corners
     points = np.c_[camera.slopes_at(pixels), np.ones(len(pixels))] * depths[:, None]
     moved = transform_points(pose, points)
-    guesses = _project(moved)[0] * [camera.fx, camera.fy] + [camera.cx, camera.cy]
+    guesses = _project(moved) * [camera.fx, camera.fy] + [camera.cx, camera.cy]
     warps = pose[:2, :2].T * (moved[:, 2] / depths)[:, None, None]
     tracks = track(
         before.pyramid, now.pyramid, pixels, guesses, np.ascontiguousarray(warps), _SEARCH_LEVELS
@@ -127,31 +127,43 @@ def align_colour(before: ColourView, now: ColourView, pose: Floats) -> ColourMot
     whitenings = whitening(tracks.gradients[found]) * [camera.fx, camera.fy]
     whitenings *= trust[found, None, None]
     for tolerance in _TOLERANCES:
-        expected, derivatives = _project(transform_points(pose, points))
-        errors, rows = (
-            (whitenings @ (slopes - expected)[..., None])[..., 0],
-            whitenings @ derivatives,
-        )
-        misfits = (errors**2).sum(axis=1)
-        weighted = (rows / (1 + misfits / tolerance**2)[:, None, None]).reshape(-1, 6).T
-        pose, sigma, _ = improved_pose(
-            pose, weighted @ rows.reshape(-1, 6), weighted @ errors.ravel()
-        )
-    agreeing = np.count_nonzero(misfits < _AGREEING**2)
+        sums = np.zeros((6, 7))
+        moved = transform_points(pose, points)
+        agreeing = _add_equations(moved, slopes, whitenings, tolerance, sums)
+        pose, sigma, _ = improved_pose(pose, sums[:, :6], sums[:, 6])
     if agreeing < max(_FEWEST_CORNERS, _LEAST_AGREEING_SHARE * len(points)):
         return None
-    left = slopes - _project(transform_points(pose, points))[0]
+    left = slopes - _project(transform_points(pose, points))
     places = np.c_[pixels / now.shrinkage, depths]
     sigma = float(np.hypot(sigma, _SCALE_JITTER * pose[2, 3]))
     return ColourMotion(pose, sigma, places, slopes, left, whitenings, _REACH / now.shrinkage)
 
 
-def _project(points: Floats) -> tuple[Floats, Floats]:
-    """(N, 3) points to (N, 2) of x/z and y/z, and their (N, 2, 6) derivatives by a small motion."""
-    inverse = 1 / points[:, 2].clip(0.01)
-    x, y, zero = points[:, 0] * inverse, points[:, 1] * inverse, np.zeros(len(points))
-    derivatives = [
-        [-x * y, 1 + x * x, -y, inverse, zero, -x * inverse],
-        [-1 - y * y, x * y, x, zero, inverse, -y * inverse],
-    ]
-    return np.c_[x, y], np.transpose(derivatives, (2, 0, 1))
+def _project(points: Floats) -> Floats:
+    """(N, 3) points to (N, 2) of x/z and y/z."""
+    return points[:, :2] / np.maximum(points[:, 2:], _NEAREST_M)
+
+
+@bare_kernel
+def _add_equations(
+    points: Floats, slopes: Floats, whitenings: Floats, tolerance: float, sums: Floats
+) -> int:
+    """`sums` gets the Hessian, with the gradient beside it. Counts the corners that agree."""
+    agreeing = 0
+    for index in range(len(points)):
+        inverse, whiten = 1 / max(points[index, 2], _NEAREST_M), whitenings[index]
+        x, y = points[index, 0] * inverse, points[index, 1] * inverse
+        # The derivatives by a small motion, and then the error.
+        across = (-x * y, 1 + x * x, -y, inverse, 0.0, -x * inverse, slopes[index, 0] - x)
+        down = (-1 - y * y, x * y, x, 0.0, inverse, -y * inverse, slopes[index, 1] - y)
+        xx = whiten[0, 0] ** 2 + whiten[1, 0] ** 2
+        xy = whiten[0, 0] * whiten[0, 1] + whiten[1, 0] * whiten[1, 1]
+        yy = whiten[0, 1] ** 2 + whiten[1, 1] ** 2
+        misfit = xx * across[6] ** 2 + 2 * xy * across[6] * down[6] + yy * down[6] ** 2
+        agreeing += misfit < _AGREEING**2
+        weight = 1 / (1 + misfit / tolerance**2)
+        for m in range(6):
+            first, second = xx * across[m] + xy * down[m], xy * across[m] + yy * down[m]
+            for n in range(7):
+                sums[m, n] += weight * (first * across[n] + second * down[n])
+    return agreeing

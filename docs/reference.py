@@ -5,6 +5,7 @@ from pathlib import Path
 
 from depth_perception.backends.registry import built_in_backends, stage_options
 from depth_perception.config import NodeConfig, RealSenseConfig
+from depth_perception.evaluation.glossary import DEPTH_GROUPS, SHAPE_METRICS, UNKNOWN_PIXELS, Metric
 from depth_perception.io.messages.outputs import OUTPUTS
 from depth_perception.reconstruction.config import FusionNodeConfig
 from depth_perception.utils.options import Option, describe
@@ -110,7 +111,23 @@ On the command line, give these as `--set complete.grid_width=160`. In Python th
 ### fusion_node
 
 {_FUSION}
-{_table(spec for spec in describe(FusionNodeConfig) if spec not in common)}"""
+{_table(spec for spec in describe(FusionNodeConfig) if spec not in common)}
+## Metrics
+
+These are the scores of [`eval`](recordings.md#eval). A fraction of 0.1 is 10%.
+{UNKNOWN_PIXELS}
+
+{_metrics(item for group in DEPTH_GROUPS.values() for item in group.items())}
+### Object methods
+
+{_metrics(SHAPE_METRICS.items())}"""
+
+
+def _metrics(metrics: Iterable[tuple[str, Metric]]) -> str:
+    return "| metric | unit | better | meaning |\n|---|---|---|---|\n" + "".join(
+        f"| `{name}` | {metric.unit} | {metric.better.value} | {metric.meaning} |\n"
+        for name, metric in metrics
+    )
 
 
 def _table(options: Iterable[Option]) -> str:

@@ -28,7 +28,9 @@ def evaluate(
     protocol = Protocol(scoring, batch.backend.name, batch.backend.uses_depth)
     entries = batch.entries(scored=True)
     threads = f"{batch.threads} thread{'s' * (batch.threads > 1)}"
-    scores = Scores(batch.backend.name, timing=f"the backend's time for a frame, on {threads}")
+    scores = Scores(
+        batch.backend.name, f"the backend's time for a frame, on {threads}", scoring.protocol
+    )
 
     pipeline, beams = pipeline or PipelineConfig(), Counter[str]()
     judges_beams = pipeline.is_mounted and scoring.protocol == "reference"

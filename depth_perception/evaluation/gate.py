@@ -5,10 +5,8 @@ import math
 from collections.abc import Mapping, Sequence
 
 from depth_perception.errors import ConfigError, DepthPerceptionError
-from depth_perception.evaluation.metrics import HIGHER_IS_BETTER
+from depth_perception.evaluation.glossary import METRICS
 from depth_perception.utils.options import suggest
-
-_HIGHER_IS_BETTER = HIGHER_IS_BETTER | {"frames", "objects", "iou", "surface_iou", "f_score"}
 
 
 def parse_limit(text: str) -> tuple[str, float]:
@@ -31,8 +29,8 @@ def enforce(
     for (scored, figures), (name, limit) in itertools.product(results.items(), limits):
         if name not in figures:
             raise ConfigError(f"--fail-under: {name!r} was not measured: {suggest(name, figures)}")
-        is_higher_better = name.removeprefix("depth_").partition("@")[0] in _HIGHER_IS_BETTER
-        if not (figures[name] >= limit if is_higher_better else figures[name] <= limit):
+        better = METRICS[name.partition("@")[0]].better
+        if not better.badness(figures[name]) <= better.badness(limit):
             lines.append(f"{scored} has {name} {figures[name]:.4g}, worse than {limit:g}")
     if lines:
         raise DepthPerceptionError("; ".join(lines))

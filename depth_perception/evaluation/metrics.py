@@ -7,13 +7,9 @@ import numpy as np
 
 from depth_perception.utils.arrays import Floats, kernel
 
-HIGHER_IS_BETTER = frozenset(
-    {"delta1", "delta2", "delta3", "coverage", "edge_f1", "nmi", "psnr", "ssim", "rate_hz"}
-    | {"within_5_percent"}
-    | {f"normal_within_{degrees}" for degrees in (3, 5, 10)}
-)
 DISTANCE_EDGES = (0.0, 1.0, 2.0, 3.0, 4.0, 6.0, 10.0, 20.0, math.inf)
 _LOG_DELTA = math.log(1.25)
+_MEDIAN_PIXELS = 20_000
 
 
 def depth_metrics(depth: Floats, truth: Floats) -> dict[str, float]:
@@ -45,6 +41,16 @@ def depth_metrics(depth: Floats, truth: Floats) -> dict[str, float]:
         figures["rmse_log"] = math.sqrt(log_square / known)
         figures["silog"] = 100 * math.sqrt(max(log_square / known - (log / known) ** 2, 0))
     return figures
+
+
+def scale_bias(depth: Floats, truth: Floats) -> float | None:
+    """The median of depth over truth, less 1, where both are known. Positive is too far."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = depth / truth
+    ratios = ratios[np.isfinite(ratios) & (ratios > 0)]
+    if not ratios.size:
+        return None
+    return float(np.median(ratios[:: ratios.size // _MEDIAN_PIXELS + 1])) - 1
 
 
 def error_by_distance(depth: Floats, truth: Floats) -> Floats:

@@ -14,6 +14,7 @@ from depth_perception.evaluation.metrics import (
     error_by_distance,
     flicker,
     mean_metrics,
+    scale_bias,
 )
 from depth_perception.evaluation.table import figure_rows
 from depth_perception.frame import Estimate
@@ -45,6 +46,8 @@ def score_frame(
     """`truth` lines up with the estimate, and is NaN where nothing is scored."""
     depth, camera = estimate.depth, estimate.camera
     figures = depth_metrics(depth, truth)
+    if (bias := scale_bias(depth, truth)) is not None:
+        figures["scale_bias"] = bias
     if figures and with_detail:
         stride = max(round(camera.width / _DETAIL_WIDTH), 1)
         found, true = depth[::stride, ::stride], truth[::stride, ::stride]
@@ -72,7 +75,9 @@ class Scores:
     backend: str
     timing: str
     """What `latency_ms` means here."""
+    protocol: str = "reference"
     frames: dict[str, dict[str, float]] = field(default_factory=dict)
+    stamps_ns: dict[str, int | None] = field(default_factory=dict)
     latencies_ms: list[float] = field(default_factory=list)
     extra: dict[str, float] = field(default_factory=dict)
     skipped: int = 0
@@ -86,6 +91,7 @@ class Scores:
         if not score.figures:
             return
         self.frames[score.name] = score.figures | self._flicker(score)
+        self.stamps_ns[score.name] = score.stamp_ns
         self.by_distance += score.by_distance
         self.best = heapq.nsmallest(_EXAMPLES, [*self.best, score], key=_error)
         self.worst = heapq.nlargest(_EXAMPLES, [*self.worst, score], key=_error)
@@ -102,6 +108,13 @@ class Scores:
     def abs_rel_by_distance(self) -> dict[tuple[float, float], float]:
         bins = zip(DISTANCE_EDGES, DISTANCE_EDGES[1:], *self.by_distance, strict=False)
         return {(near, far): float(error / count) for near, far, error, count in bins if count}
+
+    def seconds(self) -> list[float] | None:
+        """Each frame's time since the first; None unless all have stamps, and those advance."""
+        stamps = [stamp for stamp in self.stamps_ns.values() if stamp is not None]
+        if len(stamps) < max(len(self.frames), 2) or (np.diff(stamps) <= 0).any():
+            return None
+        return [(stamp - stamps[0]) / 1e9 for stamp in stamps]
 
     def _flicker(self, score: FrameScore) -> dict[str, float]:
         before = self._previous

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 def figure_rows(title: str, columns: Mapping[str, Mapping[str, float]]) -> list[list[str]]:
     """The header first."""
     names = dict.fromkeys(name for figures in columns.values() for name in figures)
-    rows = [[name, *(_number(each.get(name)) for each in columns.values())] for name in names]
+    rows = [[name, *(number(each.get(name)) for each in columns.values())] for name in names]
     return [[title, *columns], *rows]
 
 
@@ -18,7 +18,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     )
 
 
-def _number(value: float | None) -> str:
+def number(value: float | None) -> str:
     if value is None:
         return "-"
     return str(value) if isinstance(value, int) else f"{value:.4g}"

@@ -36,16 +36,20 @@ def test_table_json_csv_and_page(cli, folder, tmp_path):
     assert (scores["frames"], scores["abs_rel"], scores["delta1"]) == pytest.approx(
         (2, 0.3, 0.5), abs=1e-3
     )
+    assert scores["scale_bias"] == pytest.approx(0.3, abs=1e-3)
+    assert "mono is off by 30.0% on average and reads 30% too far overall." in table
     assert {"sq_rel", "silog", "edge_f1", "normal_deg", "ssim", "nmi", "latency_ms"} < scores.keys()
     with (out / "frames.csv").open(newline="") as file:
         assert [row["frame"] for row in csv.DictReader(file)] == [f"'{HOSTILE}", "good"]
     page = (out / "report.html").read_text()
     assert "<img src=x" not in page and "&lt;img src=x" in page
     assert (
-        page.count("<svg") == 2
+        page.count("<svg") == 3
         and "data:image/jpeg" in page
         and "http" not in page.replace("base64", "").split("<figure")[0]
     )
+    explained = scores.keys() - {"skipped", "abs_rel_by_distance"}
+    assert all(f"<code>{name}</code>" in page for name in explained)
     assert "--overwrite" in cli("eval", folder, "--out", out)[2]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from depth_perception.evaluation.reports.html import html_report
+from depth_perception.evaluation.reports.verdict import verdict
 from depth_perception.evaluation.scores import Scores, summary_rows
 from depth_perception.evaluation.table import aligned
 from depth_perception.utils.atomic import write_file
@@ -17,7 +18,10 @@ _FORMAT = 1
 
 def text_table(results: Sequence[Scores]) -> str:
     table = aligned(summary_rows(results))
-    return f"{table}\nDepth errors are in metres. Latency is {results[0].timing}."
+    return (
+        f"{table}\nDepth errors are in metres. Latency is {results[0].timing}.\n"
+        f"The protocol is {results[0].protocol}. {verdict(results)}"
+    )
 
 
 def write_reports(
@@ -40,9 +44,8 @@ def _json(source: str, results: Sequence[Scores], notes: Sequence[str]) -> str:
         }
         for scores in results
     }
-    return json.dumps(
-        {"format": _FORMAT, "input": source, "notes": notes, "backends": backends}, indent=1
-    )
+    about = {"input": source, "protocol": results[0].protocol, "notes": notes}
+    return json.dumps({"format": _FORMAT, **about, "backends": backends}, indent=1)
 
 
 def _csv(results: Sequence[Scores]) -> str:

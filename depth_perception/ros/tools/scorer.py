@@ -84,7 +84,9 @@ class LiveScorer(Node):
 
     def start_afresh(self) -> None:
         self._scores = Scores(
-            self._names["estimate"], timing="from the image's stamp to this subscriber"
+            self._names["estimate"],
+            "from the image's stamp to this subscriber",
+            self._scoring.protocol,
         )
         self._arrivals: list[float] = []
 

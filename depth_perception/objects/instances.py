@@ -67,7 +67,7 @@ def find_instances(estimate: Estimate, classed: ClassMap) -> Instances:
         FoundObject.from_measures(label, tuple(box), score, row)
         for label, box, score, row in zip(labels, boxes, scores, measures.tolist(), strict=True)
     ]
-    kept = ~_are_parts(measures, np.count_nonzero(is_sure))
+    kept = ~_are_parts(measures, int(is_sure.sum()))
     cells = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[cells]
     return Instances(list(itertools.compress(objects, kept)), cells, stride, named)
 

@@ -43,7 +43,10 @@ class Figure:
 
 
 def side_by_side(
-    jobs: Mapping[str, Callable[[], Any]], rounds: int = 5, seconds: float = 0.3
+    jobs: Mapping[str, Callable[[], Any]],
+    rounds: int = 5,
+    seconds: float = 0.3,
+    clock: Callable[[], float] = time.perf_counter,
 ) -> dict[str, float]:
     """Median milliseconds of each job. They take turns, so that a busy spell hits them all."""
     times: dict[str, list[float]] = {name: [] for name in jobs}
@@ -52,9 +55,10 @@ def side_by_side(
     for _ in range(rounds):
         for name, job in jobs.items():
             end = time.perf_counter() + seconds
-            while (start := time.perf_counter()) < end:
+            while time.perf_counter() < end:
+                start = clock()
                 job()
-                times[name].append(1000 * (time.perf_counter() - start))
+                times[name].append(1000 * (clock() - start))
     return {name: float(np.median(values)) for name, values in times.items()}
 
 

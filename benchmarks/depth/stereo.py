@@ -1,6 +1,10 @@
 """`stereo` against stereo_image_proc's SGBM: accuracy on real pairs, and time at 640x480."""
 
 import dataclasses
+import os
+import subprocess
+import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,22 +20,43 @@ from depth_perception.utils.arrays import Floats, Mask
 
 _SETS = {"Middlebury": ("stereo_middlebury", 90), "KITTI": ("stereo_kitti", 72)}
 _WIDTH, _HEIGHT = 640, 480
+_AVX2 = {
+    "OPENCV_CPU_DISABLE": "AVX512F,AVX512-COMMON,AVX512-SKX,AVX512-CNL,AVX512-CLX,AVX512-ICL",
+    "OPENCV_IPP": "avx2",
+    "NUMBA_CPU_NAME": "haswell",
+    # Or Numba would add the host's own.
+    "NUMBA_CPU_FEATURES": "",
+}
 
 
 def run(data: Path) -> Iterator[Figure]:
-    stereo, pairs = load_backend("stereo"), {}
+    stereo = load_backend("stereo")
     for name, (folder, must) in _SETS.items():
-        with open_recording(data / folder) as recording:
-            pairs[name] = [entry.frame() for entry in recording.pair_entries(with_depth=True)]
         rows = [
-            _shares(frame, stereo(dataclasses.replace(frame, depth=None))) for frame in pairs[name]
+            _shares(frame, stereo(dataclasses.replace(frame, depth=None)))
+            for frame in _pairs(data / folder)
         ]
         for figure in rows[0]:
             bar = must if figure == "stereo, within 5%" else None
             mean = float(np.mean([row[figure] for row in rows]))
             yield Figure(f"{name}: {figure}", 100 * mean, "%", at_least=bar)
 
-    frames, threads = list(map(_cropped, pairs["Middlebury"])), cv2.getNumThreads()
+    yield from _times(data)
+    # The libraries read their caps as they load, so a new process measures.
+    command = [sys.executable, "-m", __name__, str(data)]
+    capped = subprocess.run(command, env=os.environ | _AVX2, check=True, stdout=subprocess.PIPE)
+    yield Figure("the same with only AVX2", float(capped.stdout), at_most=0.5)
+
+
+def _pairs(folder: Path) -> list[Frame]:
+    with open_recording(folder) as recording:
+        return [entry.frame() for entry in recording.pair_entries(with_depth=True)]
+
+
+def _times(data: Path) -> Iterator[Figure]:
+    """Processor time on one thread. The last figure is the ratio."""
+    stereo, threads = load_backend("stereo"), cv2.getNumThreads()
+    frames = list(map(_cropped, _pairs(data / _SETS["Middlebury"][0])))
     cv2.setNumThreads(1)
     times = side_by_side(
         {
@@ -40,6 +65,7 @@ def run(data: Path) -> Iterator[Figure]:
             "SGBM": lambda: [sgbm_depth(frame) for frame in frames],
         },
         rounds=10,
+        clock=time.thread_time,
     )
     cv2.setNumThreads(threads)
     for name, total in times.items():
@@ -78,3 +104,7 @@ def _cropped(frame: Frame) -> Frame:
         right=frame.right[:_HEIGHT, :_WIDTH],
         depth=None,
     )
+
+
+if __name__ == "__main__":
+    print(list(_times(Path(sys.argv[1])))[-1].value)

@@ -19,6 +19,7 @@ from depth_perception.navigation.rays.floor_following import follow_floor
 from depth_perception.navigation.rays.floor_witness import FloorWitness
 from depth_perception.navigation.rays.level_rays import level_rays, sample_stride
 from depth_perception.navigation.rays.ray_classification import DepthEvidence, classify_rays
+from depth_perception.navigation.rays.stereo_clearance import with_stereo_clearance
 from depth_perception.navigation.rays.stereo_shadows import stereo_shadows
 from depth_perception.navigation.robot_body import RobotBody
 from depth_perception.problems import Cause, Problem
@@ -88,7 +89,8 @@ class ObstacleDetector:
             self._margins.update(estimate.measured)
             measured, labels = np.ascontiguousarray(estimate.measured[grid]), estimate.labels
             out_of_view = self._margins.mask(depth.shape)
-            if floor.frame.right is not None and floor.frame.depth is None:
+            is_stereo = floor.frame.right is not None and floor.frame.depth is None
+            if is_stereo:
                 out_of_view |= stereo_shadows(floor.frame, depth, measured, rays, pose.height)
             evidence = DepthEvidence(
                 measured,
@@ -98,6 +100,8 @@ class ObstacleDetector:
             )
             step = flying_pixel_step(estimate.camera)
             found = classify_rays(estimate.depth, rays, pose.height, evidence, config, step)
+            if is_stereo:
+                found = with_stereo_clearance(found, floor.frame, config.min_height)
 
         if problem is not None:
             found = replace(found, free=np.full_like(depth, np.nan))

@@ -1,5 +1,6 @@
 """The scene generator: path-traced pictures of true-to-scale scenes, with exact depth and labels."""
 
+import copy
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -79,6 +80,25 @@ class Generator:
         indoors_only: bool = False,
     ) -> list[Picture]:
         """Up to `count` pictures of one scene; a view that is blocked or bare is left out."""
+        return self._pictures(seed, number, width, height, count, paths, indoors_only, 0.0)
+
+    def pair(
+        self, seed: int, number: int, width: int, height: int, baseline_m: float, paths: int = 2
+    ) -> list[Picture]:
+        """The left and right pictures of a rectified stereo camera; or none, like `views`."""
+        return self._pictures(seed, number, width, height, 1, paths, False, baseline_m)
+
+    def _pictures(
+        self,
+        seed: int,
+        number: int,
+        width: int,
+        height: int,
+        count: int,
+        paths: int,
+        indoors_only: bool,
+        baseline_m: float,
+    ) -> list[Picture]:
         check_size(max(width, 0), height, "the generator")
         scene = Scene(self.catalogue, SceneRandom(f"{seed}/{number}"))
         lay_out(scene, indoors_only)
@@ -102,15 +122,23 @@ class Generator:
 
         # An odd size is rendered a pixel larger, and cut.
         rows, columns, inside = (height + 1) // 2, (width + 1) // 2, np.s_[:height, :width]
+        if baseline_m:
+            chosen.append(_moved_right(chosen[0], baseline_m))
         views = view_records(chosen, longest / 2, weather)
         rendering, pictures = self.renderer.render(arrays, views, rows, columns, paths), []
         for viewpoint, *images in zip(chosen, *rendering, strict=True):
             colour, depth, labels = (np.ascontiguousarray(image[inside]) for image in images)
             focal, pose = viewpoint.focal * longest, viewpoint.world_from_camera()
             camera = Camera(width, height, focal, focal, columns - 0.5, rows - 0.5)
-            rgb, mount = expose(colour, random), viewpoint.mount
+            exposure = copy.deepcopy(random) if baseline_m else random
+            rgb, mount = expose(colour, exposure), viewpoint.mount
             pictures.append(Picture(camera, rgb, depth, labels, pose, mount, scene.is_outdoors))
         return pictures
+
+
+def _moved_right(viewpoint: Viewpoint, metres: float) -> Viewpoint:
+    x, y, z = (viewpoint.world_from_camera() @ [metres, 0, 0, 1])[:3]
+    return viewpoint._replace(pose=viewpoint.pose._replace(x=x, y=y, z=z))
 
 
 def view_records(

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from benchmarks.driving.stereo_scenes import mottling
 from depth_perception import Camera, Frame
 from depth_perception.geometry.poses import mounted_pose
 from depth_perception.io.messages.standard import (
@@ -95,22 +96,11 @@ def disparity_message(header, disparity, **fields):
 def seen_from(solids, mount, baseline_m=BASELINE_M, contrast=30, blank=(), ahead=0.0, **fields):
     """A frame of mottled `solids`, and its true depth. Those numbered in `blank` have no texture."""
     random, views = np.random.default_rng(0), []
-    grain = cv2.GaussianBlur(random.standard_normal((512, 512), np.float32), (0, 0), 1.2)
-    x, y = CAMERA.slopes()
-    rays = np.dstack([*np.meshgrid(x, y), np.ones(CAMERA.shape)])
     for side in range(2):
         pose = mounted_pose(*mount)
         pose[:3, 3] += side * baseline_m * pose[:3, 0] + [ahead, 0, 0]
         depth, solid = render(solids, CAMERA, pose)
-        points = (rays * np.minimum(depth, 99)[..., None]) @ pose[:3, :3].T + pose[:3, 3]
-        places = (points @ [[1, 0.6], [-0.6, 1], [0.7, 0.9]]).astype(np.float32)
-        # A grain counts only where the pixels resolve it.
-        texture = sum(
-            cv2.remap(grain, places * scale % 511, None, cv2.INTER_LINEAR)
-            * np.clip(2 - depth * scale / CAMERA.fx, 0, 1)
-            for scale in (30, 110, 400)
-        )
-        texture *= contrast / 1.7 / grain.std() * ~np.isin(solid, blank)
+        texture = contrast * mottling(CAMERA, pose, depth) * ~np.isin(solid, blank)
         image = 100 + 40 * (solid % 2) + texture + 1.5 * random.standard_normal(CAMERA.shape)
         views.append((image.clip(0, 255).astype(np.uint8), depth))
     return frame_of(views[0][0], views[1][0], baseline_m=baseline_m, **fields), views[0][1]

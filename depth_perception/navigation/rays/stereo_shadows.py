@@ -8,6 +8,8 @@ from depth_perception.utils.arrays import Floats, Mask, kernel
 
 # What a matching window needs beside a shadow, as a share of the image's width.
 _WINDOW_SHARE = 0.015
+# The right rim is as wide as the disparity at this depth, up to this share of the image's width.
+_RIM_DEPTH_M, _WIDEST_RIM = 1.0, 0.1
 
 
 def stereo_shadows(
@@ -25,6 +27,17 @@ def stereo_shadows(
             for inverse in (1 / depth, np.maximum(-rays.up / height, 0))
         )
     return _shadows(seen, of_floor, measured, max(round(_WINDOW_SHARE * depth.shape[1]), 1))
+
+
+def right_rim(frame: Frame, rays: LevelRays) -> Mask:
+    """(w,) bool, true where a far thing just outside the left image may hide a ray from the right lens.
+
+    A near thing has a greater disparity, and so spoils rays further in as well.
+    """
+    assert frame.baseline_m
+    columns = len(rays.x)
+    disparity = frame.camera.fx * frame.baseline_m / _RIM_DEPTH_M / rays.stride
+    return np.arange(columns) >= columns - min(disparity, _WIDEST_RIM * columns)
 
 
 @kernel

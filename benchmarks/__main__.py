@@ -20,7 +20,7 @@ _MODULES = (
         "depth.solver",
         "depth.denoising",
     ),
-    *("driving.blocked_corridors", "driving.closed_loop"),
+    *("driving.blocked_corridors", "driving.stereo_robot", "driving.closed_loop"),
     *("navigation", "objects", "depth.family", "depth.tuning", "scenes", "shapes"),
     *("performance.sizes", "performance.sizes_run", "performance.sizes_live", "performance.soak"),
 )

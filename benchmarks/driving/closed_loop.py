@@ -29,6 +29,8 @@ _LIMIT_S, _ARRIVED_M = 180, 0.25
 _STUCK_M, _STUCK_S = 0.25, 40
 _SENSOR_RANGE_M = (0.2, 10.0)
 _PATCHES = 108
+# A thing may lie anywhere in its cell of the costmap. Marks from colour are wider than their things.
+_SENSOR_MARGIN_M, _COLOUR_MARGIN_M = 0.06, 0.03
 _WHEEL_ERROR, _HEADING_DRIFT = 0.02, math.radians(0.5)
 
 
@@ -103,7 +105,8 @@ class Robot:
 
 def drive(robot: Robot, nav2: Nav2) -> str:
     """How the course ends: "goal", "collision", "fall", "stuck" or "out of time"."""
-    flat, planner, trail = robot.flat, Planner(robot.pose, robot.flat.goal), []
+    margin = RADIUS_M + (_SENSOR_MARGIN_M if robot.camera == "RGB-D" else _COLOUR_MARGIN_M)
+    flat, planner, trail = robot.flat, Planner(robot.pose, robot.flat.goal, margin), []
     nav2.reset(flat.base_from_optical)
     for _ in range(round(_LIMIT_S / STEP_S)):
         pose, result = robot.pose, robot.look()

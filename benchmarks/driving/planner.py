@@ -15,8 +15,8 @@ from depth_perception.utils.arrays import Floats, Mask, kernel
 _SPEED, _TURN_RATE = 0.3, 1.0
 _HEADINGS = np.radians(np.arange(-180, 180, 7.5))
 _LOOK_AHEAD_M = 0.25
-# The robot keeps this far from marked cells. A path that cannot is the last resort, and the nearer the later.
-_MARGIN_M, _BLOCKED_COST = RADIUS_M + 0.03, 1500.0
+# A path that cannot keep its margin is the last resort, and the nearer to a mark the later.
+_BLOCKED_COST = 1500.0
 _INFLATION_COST, _INFLATION_M = 10.0, 0.15
 # What a heading costs, in cells of open floor: each radian of turning, and a stop that is likely.
 _TURN_COST, _STOP_COST = 2.0, 6.0
@@ -31,7 +31,9 @@ Velocity = tuple[float, float]
 class Planner:
     """Unknown space is planned through, as in Nav2. The monitor has the last word on each command."""
 
-    def __init__(self, start: Pose, goal: Pose) -> None:
+    def __init__(self, start: Pose, goal: Pose, margin: float) -> None:
+        """`margin` is the metres that the robot's middle keeps from the middle of a marked cell."""
+        self._margin = margin
         self._goal, self._anchor, self._idle_steps = goal, start, 0
         self._stalls, self._detours = np.zeros((CELLS, CELLS)), np.ones((CELLS, CELLS))
         self._refusals: list[Pose] = []
@@ -48,7 +50,7 @@ class Planner:
             return -speed, turn
         room = CELL_M * cv2.distanceTransform((~occupied).astype(np.uint8), cv2.DIST_L2, 0)
         speed, turn = _steer(self._best_turn(pose, room))
-        if speed and not _is_open(room, pose, np.array([turn * STEP_S / 2]))[0]:
+        if speed and not _is_open(room, pose, np.array([turn * STEP_S / 2]), self._margin)[0]:
             return self.refused(pose, (speed, turn))
         return speed, turn
 
@@ -58,8 +60,8 @@ class Planner:
         return 0.0, wanted[1]
 
     def _best_turn(self, pose: Pose, room: Floats) -> float:
-        costs = 1 + self._stalls + _INFLATION_COST * np.exp((_MARGIN_M - room) / _INFLATION_M)
-        costs += _BLOCKED_COST * (1 - room / _MARGIN_M).clip(0) ** 2
+        costs = 1 + self._stalls + _INFLATION_COST * np.exp((self._margin - room) / _INFLATION_M)
+        costs += _BLOCKED_COST * (1 - room / self._margin).clip(0) ** 2
         path = _cheapest_path(costs * self._detours, *_cell(self._goal), *_cell(pose))
         self._detours = np.full((CELLS, CELLS), _CHANGE_COST)
         cv2.polylines(self._detours, [path[:, ::-1].astype(np.int32)], False, 1.0, 12)
@@ -68,8 +70,8 @@ class Planner:
         scores = 4 * _TURN_COST * _apart(pose.yaw + _HEADINGS, bearing) + _TURN_COST * abs(
             _HEADINGS
         )
-        scores += 100 * ~_is_open(room, pose, _HEADINGS)
-        box = _sample(room, pose, _HEADINGS, RADIUS_M + STOP_AHEAD_M - _MARGIN_M + 0.03)
+        scores += 100 * ~_is_open(room, pose, _HEADINGS, self._margin)
+        box = _sample(room, pose, _HEADINGS, STOP_AHEAD_M)
         scores += _STOP_COST * (box < RADIUS_M + STOP_ASIDE_M) / 2
         for earlier in self._refusals:
             if math.dist(earlier[:2], pose[:2]) < _REFUSAL_M:
@@ -100,10 +102,10 @@ def _apart(angles: Floats, angle: float) -> Floats:
     return np.abs((angles - angle + math.pi) % math.tau - math.pi)
 
 
-def _is_open(room: Floats, pose: Pose, turns: Floats) -> Mask:
+def _is_open(room: Floats, pose: Pose, turns: Floats, margin: float) -> Mask:
     """Whether a step on each heading keeps the margin, or at least comes no nearer to a mark."""
     here, ahead = (_sample(room, pose, turns, metres) for metres in (0, 1.2 * _SPEED * STEP_S))
-    return ahead >= np.minimum(_MARGIN_M, here)
+    return ahead >= np.minimum(margin, here)
 
 
 def _sample(grid: Floats, pose: Pose, turns: Floats, metres: float) -> Floats:

@@ -1,4 +1,4 @@
-"""Whether `mono` says when it cannot judge a frame, and how still it keeps a still scene."""
+"""Whether `mono` says when it cannot judge a frame, and how much it flickers."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from benchmarks.depth.accuracy import CLOSE_RANGE, LOW_CAMERAS, OTHER_CAMERAS
+from benchmarks.depth.flicker import in_motion
 from benchmarks.figures import Figure, samples, side_by_side
 from depth_perception import Frame, Pipeline, load_backend
 from depth_perception.backends import Backend
@@ -57,6 +58,7 @@ def run(data: Path) -> Iterator[Figure]:
     steady, depth = TemporalFilter(), mono(rooms[0]).depth
     times = side_by_side({"steadying": lambda: steady.update(depth, rooms[0].rgb)})
     yield Figure("steadying a 640x480 frame", times["steadying"], "ms")
+    yield from in_motion(data)
 
 
 def _frames(folder: Path, every: int = 1) -> Iterator[Frame]:

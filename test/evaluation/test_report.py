@@ -32,7 +32,10 @@ def scored(*factors, name="mine", protocol="reference", period_ns=10**8, **extra
     [
         ([(0.8, 0.9)], "0 is off by 15.0% on average and reads 15% too near overall."),
         ([(0.9, 1.1)], "0 is off by 10.0% on average and has its overall scale right to within 2%"),
-        ([(1.5,), (1.1,)], "1 has the least error of 2: it is off by 10.0% on average and reads"),
+        (
+            [(1.5,), (1.1,)],
+            "1 has the least error of the 2: it is off by 10.0% on average and reads",
+        ),
         ([(1.1, np.nan)], "10% too far overall, and gives no depth for 50% of the pixels."),
         ([(np.nan,)], "0 gave no depth for any scored pixel."),
         ([(np.nan,), (3.0,)], "1 is off by 200.0%"),
@@ -49,7 +52,7 @@ def test_obstacles_lead_when_they_were_scored():
     assert plain == ["delta1", "abs_rel", "scale_bias", "flicker", "latency_ms"]
     mounted = [scored(1, 1.1, obstacles_missed=0.25, obstacles_invented=0.5)]
     assert headline_metrics(mounted)[2:] == ["obstacles_missed", "obstacles_invented", "latency_ms"]
-    assert "obstacles in 25.0%" in verdict(mounted) and "invents 50.0%" in verdict(mounted)
+    assert "misses 25.0%" in verdict(mounted) and "invents 50.0%" in verdict(mounted)
 
 
 @pytest.mark.parametrize(

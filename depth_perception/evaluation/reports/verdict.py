@@ -41,7 +41,9 @@ def verdict(results: Sequence[Scores]) -> str:
         return f"{' and '.join(summaries)} gave no depth for any scored pixel."
     name = min(answered, key=lambda each: summaries[each][error])
     figures = summaries[name]
-    subject = name if len(answered) == 1 else f"{name} has the least error of {len(answered)}: it"
+    subject = (
+        name if len(answered) == 1 else f"{name} has the least error of the {len(answered)}: it"
+    )
     how = "(RMS)" if error == "rmse" else "on average"
     *first, last = f"is off by {METRICS[error].spoken(figures[error])} {how}", *_findings(figures)
     return f"{subject} {', '.join(first)}{',' * (len(first) > 1)} and {last}."
@@ -57,9 +59,7 @@ def _findings(figures: Mapping[str, float]) -> list[str]:
     if gaps >= _NOTABLE_GAPS:
         findings.append(f"gives no depth for {gaps:.0%} of the pixels")
     if "obstacles_missed" in figures:
-        findings.append(
-            f"misses near obstacles in {figures['obstacles_missed']:.1%} of their beams"
-        )
+        findings.append(f"misses {figures['obstacles_missed']:.1%} of the obstacle beams")
     if "obstacles_invented" in figures:
-        findings.append(f"invents {figures['obstacles_invented']:.1%} of the near marks it makes")
+        findings.append(f"invents {figures['obstacles_invented']:.1%} of those it reports")
     return findings

@@ -195,7 +195,7 @@ class PipelineConfig(StreamConfig, MountConfig):
     depth_encoding: str = option(
         "32FC1", "Published depth: float metres, or millimetres.", choices=("32FC1", "16UC1")
     )
-    steady: bool = option(True, "Average monocular depth over frames, to reduce its flicker.")
+    steady: bool = option(True, "Average monocular depth over frames where the picture is still.")
     cloud: CloudConfig = field(default_factory=CloudConfig)
     preview: PreviewConfig = field(default_factory=PreviewConfig)
     anchor: AnchorConfig = field(default_factory=AnchorConfig)

@@ -10,7 +10,6 @@ from depth_perception.camera import Camera
 from depth_perception.config import PipelineConfig
 from depth_perception.errors import ConfigError
 from depth_perception.filters.anchors import measure_scale
-from depth_perception.filters.moving import MovingFilter
 from depth_perception.filters.odometry.anchor import OdometryReading
 from depth_perception.filters.odometry.frames import FrameOdometry
 from depth_perception.filters.scale import Scale, ScaleFilter, apply_scale, correct_shape
@@ -27,10 +26,8 @@ from depth_perception.navigation.robot_body import RobotBody
 from depth_perception.navigation.safety import assess_safety, frozen_stream, late_frame
 from depth_perception.objects import FoundObject
 from depth_perception.objects.finder import ObjectFinder, uses_labels
-from depth_perception.objects.motion.between import motion_between
 from depth_perception.problems import Problem
 from depth_perception.result import OutputGroup, Result
-from depth_perception.utils.arrays import Mask
 from depth_perception.utils.options import build, suggest
 
 _LONGEST_GAP_NS = 2 * 10**9
@@ -105,8 +102,7 @@ class Pipeline:
         scale = Scale()
         if is_monocular:
             scale = self._update_scale(floor, odometry, now_s)
-            unfiltered = apply_scale(estimate, scale, odometry)
-            estimate = self._filter(frame, unfiltered)
+            estimate = self._filter(frame, apply_scale(estimate, scale, odometry))
 
         ground = obstacles = objects = navigation = None
         if self._needs_obstacles(frame, is_monocular):
@@ -127,10 +123,6 @@ class Pipeline:
                 present if isinstance(present, Obstacles) else None,
                 config,
             )
-
-        if is_monocular:
-            # Last, so that obstacles and objects never wait for it.
-            estimate = self._filter_in_motion(frame, estimate, unfiltered, robot, scale)
 
         return Result(
             frame, estimate, config, is_monocular, scale, robot, stream_problem, navigation, objects
@@ -178,7 +170,6 @@ class Pipeline:
 
     def _restart_tracking(self) -> None:
         self._temporal_filter, self._filtered_patches = TemporalFilter(), self.backend.patches
-        self._moving_filter = MovingFilter(motion_between)
         self._ground_tracker = GroundTracker(self._lookup)
         self._object_finder = ObjectFinder(self._track_numbers)
         self._previous: tuple[Camera, int] | None = None
@@ -218,17 +209,6 @@ class Pipeline:
         if self._filtered_patches != self.backend.patches:
             self._temporal_filter, self._filtered_patches = TemporalFilter(), self.backend.patches
         return estimate.updated(depth=self._temporal_filter.update(estimate.depth, estimate.rgb))
-
-    def _filter_in_motion(
-        self, frame: Frame, estimate: Estimate, unfiltered: Estimate, robot: Mask, scale: Scale
-    ) -> Estimate:
-        if not (self.config.steady and frame.stamp_ns) or estimate.rgb is None:
-            return estimate
-        saw_change, is_anchored = self._temporal_filter.saw_change, scale.source is not None
-        depth = self._moving_filter.update(
-            estimate, unfiltered.depth, robot, saw_change, is_anchored
-        )
-        return estimate.updated(depth=depth)
 
     def _needs_obstacles(self, frame: Frame, is_monocular: bool) -> bool:
         """With a sensor, objects include whatever stands on the floor."""

@@ -1,4 +1,4 @@
-"""Whether `mono` says when it cannot judge a frame, and how much it flickers."""
+"""Whether `mono` says when it cannot judge a frame, and how still it keeps a still scene."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from benchmarks.depth.accuracy import CLOSE_RANGE, LOW_CAMERAS, OTHER_CAMERAS
-from benchmarks.depth.flicker import in_motion
-from benchmarks.figures import Figure, samples, side_by_side
+from benchmarks.figures import Figure, samples, scores, side_by_side
 from depth_perception import Frame, Pipeline, load_backend
 from depth_perception.backends import Backend
 from depth_perception.evaluation.metrics import flicker
@@ -58,7 +57,7 @@ def run(data: Path) -> Iterator[Figure]:
     steady, depth = TemporalFilter(), mono(rooms[0]).depth
     times = side_by_side({"steadying": lambda: steady.update(depth, rooms[0].rgb)})
     yield Figure("steadying a 640x480 frame", times["steadying"], "ms")
-    yield from in_motion(data)
+    yield Figure("flicker in motion", 100 * scores(data / "tum_fr1_rpy", "mono")["flicker"], "%")
 
 
 def _frames(folder: Path, every: int = 1) -> Iterator[Frame]:

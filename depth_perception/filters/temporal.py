@@ -14,7 +14,6 @@ _CHANGE_OVER_NOISE, _LEAST_CHANGE, _SURE_CHANGE = 4.5, 3.0, 10.0
 _CELLS_AROUND_A_CHANGE = 4
 # With a larger share of changed cells, the camera is moving.
 _MOVING_CAMERA_SHARE = 0.15
-_SPECK_SHARE = 0.002
 # Ratios of depth: the most that the average may lag by, and what counts as another surface.
 _LARGEST_LAG, _JUMP = 1.03, 1.1
 
@@ -24,8 +23,6 @@ class TemporalFilter:
 
     def __init__(self) -> None:
         self._picture: Array | None = None
-        self.saw_change = True
-        """Whether the last picture differed from those before by more than a speck."""
 
     def update(self, depth: Floats, rgb: Bytes) -> Floats:
         """(H, W) metres and their (H, W, 3) uint8 image to (H, W) filtered metres."""
@@ -52,10 +49,8 @@ class TemporalFilter:
         change = cv2.transform(cv2.absdiff(picture, self._picture), np.full((1, 3), 1 / 3))
         noise = float(np.median(change[::2, ::2]))
         changed = change > np.clip(_CHANGE_OVER_NOISE * noise, _LEAST_CHANGE, _SURE_CHANGE)
-        share = np.count_nonzero(changed) / changed.size
-        self.saw_change = bool(share > _SPECK_SHARE)
-        # A bare wall looks the same from nearer, so a moving camera is not averaged in place.
-        if share > _MOVING_CAMERA_SHARE:
+        # A bare wall looks the same from nearer, so a moving camera is never filtered.
+        if np.count_nonzero(changed) > _MOVING_CAMERA_SHARE * changed.size:
             return None
         return dilate(changed, _CELLS_AROUND_A_CHANGE)
 

@@ -11,7 +11,11 @@ METHODS = (*networks_of_kind("object"), "hull")
 
 @dataclass(frozen=True)
 class FusionConfig:
-    voxel_size: float = option(0.01, "Edge of the map's voxels, metres.", (0.0001, 1.0))
+    voxel_size: float = option(
+        0.0,
+        "Edge of the map's voxels, metres. 0 means 0.01, or 0.04 for a map begun from colour alone.",
+        (0.0, 1.0),
+    )
     max_depth: float = option(4.0, "Depth further than this is left out, metres.", (0.1, 100.0))
     min_confidence: float = option(
         0.0,

@@ -8,8 +8,9 @@ import trimesh
 from support.files import SECOND, camera_records, write_bag
 
 from benchmarks import tour
-from depth_perception import Pipeline, load_backend
+from depth_perception import Camera, Frame, Pipeline, load_backend
 from depth_perception.backends import Backend, Stage, StageOptions
+from depth_perception.geometry.pieces import label_pieces
 from depth_perception.geometry.poses import matrix_to_quaternion, mounted_pose, transform_points
 from depth_perception.geometry.units import metres_to_millimetres
 from depth_perception.io.messages.standard import (
@@ -22,10 +23,13 @@ from depth_perception.io.messages.standard import (
 from depth_perception.io.recordings import open_recording
 from depth_perception.reconstruction.config import FusionConfig
 from depth_perception.reconstruction.scenes.fusion import Fusion
+from depth_perception.rendering.casting import MeshCaster
 from depth_perception.rendering.mesh_files import read_mesh
+from depth_perception.rendering.sensor_noise import Sensor, add_sensor_noise
 
 pytestmark = pytest.mark.full
 CAMERA = tour.CAMERA.resized(320, 240)
+NARROW = Camera.from_hfov(160, 120, 30)
 COARSE = ("--voxel-size", 0.02)
 
 
@@ -44,6 +48,14 @@ def fused(frames, backend=None, tracks=False, **options):
     pipeline = Pipeline(backend or load_backend("passthrough"))
     results = map(pipeline, frames)
     return fusion, [fusion.track(r) if tracks else fusion.add(r, r.frame.pose) for r in results]
+
+
+def wall(depth, back=0.0):
+    """Seen head on, from `back` metres behind the origin."""
+    pose = np.eye(4)
+    pose[2, 3] = -back
+    rgb = np.full((*NARROW.shape, 3), 128, np.uint8)
+    return Frame(NARROW, rgb, np.full(NARROW.shape, depth, np.float32), pose=pose)
 
 
 def worst_error(vertices, percentile=99.5):
@@ -97,6 +109,49 @@ def test_a_guess_takes_its_scale_from_parallax_and_its_doubtful_part_is_left_out
     fusion, _ = fused(frames, Backend("unsteady", [Unsteady(StageOptions())]))
     assert worst_error(fusion.volume.mesh().vertices, 50) < 0.08
     assert np.linalg.norm(fusion.volume.mesh().vertices - (0, 0, 1.3), axis=1).min() > 1
+
+
+def test_a_far_noisy_wall_is_one_sheet():
+    sensor, random = Sensor(0.004, 2.0, 1.5), np.random.default_rng(0)
+    walls = (wall(add_sensor_noise(wall(3.0).depth, sensor, random)) for _ in range(6))
+    mesh = fused(walls, voxel_size=0.01)[0].volume.mesh()
+    assert label_pieces(mesh).max() == 0 and abs(np.median(mesh.vertices[:, 2]) - 3) < 0.003
+    assert np.isfinite(MeshCaster([mesh])(NARROW, np.eye(4)).depth[3:-3, 3:-3]).mean() > 0.995
+
+
+def test_a_near_view_outweighs_a_far_one():
+    mesh = fused([wall(3.52, back=3.0), wall(0.5)], voxel_size=0.01)[0].volume.mesh()
+    depth = MeshCaster([mesh])(NARROW, np.eye(4)).depth
+    assert np.median(depth) == pytest.approx(0.5, abs=0.002)
+
+
+def test_a_crumb_leaves_the_mesh_and_the_cloud_and_a_small_object_stays():
+    frame = wall(2.0)
+    frame.depth[10:22, 10:22], frame.depth[50:100, 80:130] = 1.0, 1.0
+    volume = fused([frame], voxel_size=0.01)[0].volume
+    for found in (volume.mesh(), volume.cloud()):
+        x = found.vertices[found.vertices[:, 2] < 1.5, 0]
+        assert x.min() > -0.02 and x.max() > 0.13
+
+
+class Unsure(Stage):
+    """Its guess is the frame's depth, with a sigma that is the frame's red in hundredths."""
+
+    def __call__(self, frame, before):
+        return before.guessed(depth=frame.depth, sigma=frame.rgb[..., 0] / np.float32(100))
+
+
+@pytest.mark.parametrize(
+    ("sigmas", "expected"), [((10, 10), 2.0), ((0, 20), 1.95), ((20, 5), 2.045)]
+)
+def test_guesses_are_weighed_by_their_sigma_in_coarser_voxels(sigmas, expected):
+    fusion, backend = Fusion(), Backend("unsure", [Unsure(StageOptions())])
+    for depth, sigma in zip((1.95, 2.05), sigmas, strict=True):
+        frame = wall(depth)
+        frame.rgb[:] = sigma
+        fusion.add(Pipeline(backend, outputs=())(frame), frame.pose)
+    assert fusion.volume.voxel_size == 0.04
+    assert np.median(fusion.volume.mesh().vertices[:, 2]) == pytest.approx(expected, abs=0.005)
 
 
 def test_poses_in_a_national_grid_are_refused_and_not_rounded(frames):

@@ -6,10 +6,11 @@ import numpy as np
 
 from depth_perception.geometry.poses import is_rigid
 from depth_perception.reconstruction.config import FusionConfig
+from depth_perception.reconstruction.scenes.noise import DepthNoise
 from depth_perception.reconstruction.scenes.odometry import Odometry
 from depth_perception.reconstruction.scenes.tracked_frame import TrackedFrame
 from depth_perception.reconstruction.scenes.trust import trusted_depth
-from depth_perception.reconstruction.scenes.volume import Volume
+from depth_perception.reconstruction.scenes.volume import Volume, choose_voxel_size
 from depth_perception.result import Result
 from depth_perception.utils.arrays import Floats
 
@@ -20,13 +21,13 @@ _FURTHEST_VOXEL = 2**20
 class Fusion:
     def __init__(self, config: FusionConfig | None = None) -> None:
         self.config = config or FusionConfig()
-        self.volume = Volume(self.config)
+        self.volume = Volume(self.config, choose_voxel_size(self.config, is_monocular=False))
         self.skipped: Counter[str] = Counter()
         """Frames, by why they were left out."""
         self.last_skip: str | None = None
         self.mean_pose = np.zeros((4, 4))
         """Of the fused frames. It tells which way is up, and where the map was seen from."""
-        self._odometry = Odometry()
+        self._odometry, self._noise = Odometry(), DepthNoise()
 
     def add(self, result: Result, pose: Floats | None) -> Floats | None:
         """Fuse a frame at its camera-to-world pose, and return that; None if it was left out.
@@ -52,9 +53,12 @@ class Fusion:
 
     def _fuse(self, result: Result, pose: Floats | None, tracks: bool) -> Floats | None:
         estimate, is_monocular = result.estimate, result.is_monocular
+        size = choose_voxel_size(self.config, is_monocular)
+        if not self.volume.frames and size != self.volume.voxel_size:
+            self.volume = Volume(self.config, size)
         if pose is None or not is_rigid(pose):
             return self._skip("with no pose")
-        if np.abs(pose[:3, 3]).max() > _FURTHEST_VOXEL * self.config.voxel_size:
+        if np.abs(pose[:3, 3]).max() > _FURTHEST_VOXEL * self.volume.voxel_size:
             return self._skip("too far from the world's origin for float32: shift the poses")
         if estimate.problem:
             return self._skip("that could not be judged")
@@ -67,7 +71,8 @@ class Fusion:
             pose, depth = tracked.pose, depth * np.float32(factor)
         if not self._has_enough(depth):
             return self._skip("with hardly any trusted depth within max_depth")
-        if not self.volume.integrate(depth, rgb, estimate.camera, pose):
+        noise = self._noise(result, depth, pose)
+        if not self.volume.integrate(depth, noise, rgb, estimate.camera, pose):
             return self._skip(
                 f"after the map had filled max_memory, {self.volume.memory_gb:.2g} GB"
             )

@@ -15,7 +15,6 @@ from benchmarks.figures import Figure, command_cost, samples
 from depth_perception import Frame, Pipeline, load_backend
 from depth_perception.geometry.mesh import Mesh
 from depth_perception.geometry.pieces import label_pieces
-from depth_perception.io.recordings import open_recording
 from depth_perception.reconstruction.config import FusionConfig
 from depth_perception.reconstruction.scenes.fusion import Fusion
 from depth_perception.reconstruction.scenes.integration import BLOCK
@@ -102,14 +101,11 @@ def _against_open3d(folder: Path) -> Iterator[Figure]:
 def _walk(folder: Path) -> Iterator[Figure]:
     """The frames that have true depth score the mesh, and the others make it from colour alone."""
     fusion, pipeline, left_out = Fusion(), Pipeline(load_backend("mono"), outputs=()), []
-    scored = {sample.frame.stamp_ns: sample.frame for _, sample in samples(folder)}
-    with open_recording(folder) as recording:
-        for entry in recording.entries(with_depth=False):
-            frame = entry.frame()
-            if frame.stamp_ns in scored:
-                left_out.append((scored[frame.stamp_ns].rectified(), frame.pose))
-            else:
-                fusion.add(pipeline(frame), frame.pose)
+    for frame in (sample.frame for _, sample in samples(folder)):
+        if frame.depth is None:
+            fusion.add(pipeline(frame), frame.pose)
+        else:
+            left_out.append((frame.rectified(), frame.pose))
     yield from _figures(f"{folder.name}, colour alone", fusion.volume.mesh(), left_out, error=8)
 
 

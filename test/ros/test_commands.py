@@ -78,10 +78,13 @@ def test_a_bag_through_the_node_gives_the_depth_of_run(robot, photo, tmp_path, c
         "depth_perception/depth/image",
     )
     robot.launch(cli_command("play", bag, *flags))
-    robot.until(
-        lambda: len({stamp_ns(message) for message in robot.heard["depth/image"]}) == 3 and ticks
-    )
-    for message in robot.heard["depth/image"]:
+
+    def played():
+        """The warm-up's frames are stamped before the bag's first."""
+        return {stamp_ns(m): m for m in robot.heard["depth/image"] if stamp_ns(m) >= SECOND}
+
+    robot.until(lambda: len(played()) == 3 and ticks)
+    for message in played().values():
         index = (stamp_ns(message) - SECOND) // (SECOND // 10)
         saved = cv2.imread(
             str(tmp_path / "out" / "depth" / f"{index:06d}.png"), cv2.IMREAD_UNCHANGED

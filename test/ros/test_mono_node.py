@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import pytest
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from support.marks import in_full
 from support.robot import ERROR, OK, WARN, cloud_xyz
 
 from depth_perception import load_backend
@@ -207,7 +208,8 @@ def test_compressed_input_and_qos_overrides(robot, photo, topic):
 
 
 @pytest.mark.parametrize(
-    "name", ["resnet_unet", "dense_autoencoder", "pix2pix", "mobilenet_dilated", "semantic_pac"]
+    "name",
+    ["mobilenet_dilated", "pix2pix", *in_full("resnet_unet", "dense_autoencoder", "semantic_pac")],
 )
 def test_each_published_network_runs_live_and_the_device_is_logged(robot, photo, trained, name):
     weights = trained(name) / "model.onnx"

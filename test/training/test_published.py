@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from skimage.metrics import structural_similarity
+from support.marks import in_full
 from torch.nn import functional
 
 from depth_perception import Frame, load_backend
@@ -96,7 +97,15 @@ def test_what_is_predicted_in_a_hole_changes_no_loss(network, rooms):
     assert not log_depth.grad[is_hole].any() and log_depth.grad[~is_hole].abs().mean() > 0
 
 
-@pytest.mark.parametrize("network", ["mono", *PUBLISHED])
+@pytest.mark.parametrize(
+    "network",
+    [
+        "mono",
+        "mobilenet_dilated",
+        "pix2pix",
+        *in_full("resnet_unet", "dense_autoencoder", "semantic_pac"),
+    ],
+)
 def test_each_trains_exports_and_runs_on_any_lens(network, trained, photo):
     exported, model = (trained(network) / f"model.{suffix}" for suffix in ("onnx", "safetensors"))
     backend = load_backend(network, weights=exported)

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 import torch
+from support.marks import in_full
 from support.turntable import triplet
 
 from depth_perception.geometry.voxels import Cube
@@ -41,7 +42,7 @@ def test_each_network_overfits_a_batch(network, triplets):
     assert history[-1] < 0.6 * history[0]
 
 
-@pytest.mark.parametrize("network", ["pix2vox", "zgan", "d3net"])
+@pytest.mark.parametrize("network", ["pix2vox", *in_full("zgan", "d3net")])
 def test_each_network_trains_exports_reconstructs_and_is_scored(cli, network, triplets, tmp_path):
     flags = ("--size", "tiny", "--steps", 16, "--batch-size", 1)
     assert cli("train", "--network", network, "--data", triplets, "--out", tmp_path, *flags)[0] == 0

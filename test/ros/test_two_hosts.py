@@ -99,7 +99,8 @@ def test_compressed_images_cross_a_network(hosts, tmp_path):
     environment["ROS_STATIC_PEERS"] = ";".join(ADDRESSES.values())
     environment["PYTHONPATH"] = os.pathsep.join(sys.path)
     with running(
-        on("node", node_command("mono", {"image_transport": "compressed"})), env=environment
+        on("node", node_command("mono", {"image_transport": "compressed", "mono.patches": 192})),
+        env=environment,
     ):
         printed = subprocess.check_output(
             on("camera", [sys.executable, "-c", CAMERA]), env=environment, cwd=tmp_path, text=True

@@ -1,11 +1,20 @@
 """The odometry anchor over a stream of frames, which may bring either kind of pose, or none."""
 
+import functools
+
+from threadpoolctl import ThreadpoolController
+
 from depth_perception.config import MountConfig
 from depth_perception.errors import TransformError
 from depth_perception.filters.odometry.anchor import OdometryAnchor, OdometryReading
 from depth_perception.frame import Estimate, Frame
 from depth_perception.geometry.poses import TransformLookup, mounted_pose
 from depth_perception.utils.arrays import Floats, Mask
+
+
+@functools.cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 class FrameOdometry:
@@ -32,7 +41,9 @@ class FrameOdometry:
             is_mount_known,
         ):
             anchor = self._anchor = OdometryAnchor(estimate.camera, is_mount_known)
-        return anchor.update(estimate, pose, now_s, robot)
+        # BLAS threads would spin on after these small products, on the cores that the network needs.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return anchor.update(estimate, pose, now_s, robot)
 
     def _camera_pose(self, frame: Frame) -> Floats | None:
         if frame.pose is not None or not self._odom_frame:

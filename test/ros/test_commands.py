@@ -90,7 +90,7 @@ def test_a_bag_through_the_node_gives_the_depth_of_run(robot, photo, tmp_path, c
             str(tmp_path / "out" / "depth" / f"{index:06d}.png"), cv2.IMREAD_UNCHANGED
         )
         np.testing.assert_allclose(message_to_depth(message, ""), saved / 1000, atol=1e-3)
-    assert ticks[0].clock.sec == 1
+    assert ticks[0].clock.sec + ticks[0].clock.nanosec / 1e9 == pytest.approx(1.1, abs=0.102)
 
 
 def test_live_scores_equal_those_of_eval(robot, photo, tmp_path, cli):

@@ -25,7 +25,7 @@ def obstacle_points(classification: RayClassification, config: ObstacleConfig) -
     """One point for each level voxel that holds any. A costmap would drop one that is on the floor."""
     rays = classification.rays
     points = _thin(
-        _fronts(classification) if classification.depth_noise is None else classification.state,
+        _fronts(classification) if classification.is_monocular else classification.state,
         classification.depth,
         rays.x,
         rays.y,
@@ -43,9 +43,9 @@ def clearing_points(classification: RayClassification, barriers: Floats) -> Floa
     """The far ends of rays through free space, about a degree apart. None passes its beam's barrier."""
     rays, padded = classification.rays, np.pad(barriers, 1, constant_values=np.inf)
     limits = np.minimum(barriers, np.minimum(padded[2:], padded[:-2]))
-    step = min(max(round(_CLEARING_STEP_RAD * (len(rays.x) - 1) / (np.ptp(rays.x) or 1)), 1), 3)
+    step = min(max(round(_CLEARING_STEP_RAD * rays.samples_per_radian), 1), 3)
     free = classification.clearing_depth
-    if classification.depth_noise is None:
+    if classification.is_monocular:
         upright = rays.upright(free)
         upright[round((1 - _KEPT_SHARE) * len(upright)) :] = np.nan
     return _ray_ends(free, rays.x, rays.y, rays.reach, rays.beam, limits, step)

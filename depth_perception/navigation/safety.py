@@ -163,7 +163,7 @@ def _unproven(rays: RayClassification, ahead: float, config: PipelineConfig) -> 
     if not (rays.rays.up * limits.max_range < -rays.height * rays.rays.reach).any():
         return "the floor is unknown, since none is in view within range: tilt the camera down"
     place = hiding_place(rays, unproven, leaves, corridor.smallest_obstacle)
-    if place and rays.depth_noise is not None:
+    if place and not rays.is_monocular:
         place = hiding_place(rays, unproven & ~far_holes(rays), leaves, corridor.smallest_obstacle)
     if place:
         bearing = math.degrees(math.atan2(rays.rays.left[place], rays.rays.forward[place]))

@@ -23,7 +23,7 @@ from depth_perception.navigation.rays.ray_classification import (
 )
 from depth_perception.utils.arrays import Array, Floats, Mask, kernel
 
-# The numbers were chosen on rendered rooms and on NYU rooms, both held out from training.
+# The numbers were chosen on fresh renders, and on frames of NYU's training split.
 _FLOOR_CHANCE, _SURE_FLOOR_CHANCE = 0.5, 0.9
 # Depth over the plane's, as a multiple of that ratio on the floor just before: what is nearer stands
 # on the floor whatever its label, and what is further is a lower floor.
@@ -77,7 +77,7 @@ def follow_floor(
 
 
 def _without_spots(floor_chance: Floats, rays: LevelRays, height: float) -> Floats:
-    side = 2 * round(_LARGEST_SPOT * (len(rays.x) - 1) / (np.ptp(rays.x) or 1) / 2) + 1
+    side = 2 * round(_LARGEST_SPOT * rays.samples_per_radian / 2) + 1
     spots = cv2.morphologyEx(floor_chance, cv2.MORPH_BLACKHAT, np.ones((side, side), np.uint8))
     is_far = -rays.up * _FURTHEST_SPOT_M < height * rays.reach
     return floor_chance * ((spots < _FAINTEST_SPOT) | is_far)

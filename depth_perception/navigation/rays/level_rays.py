@@ -43,6 +43,11 @@ class LevelRays:
     quarter_turns: int
     """Anticlockwise, that bring the image's lowest side to its foot."""
 
+    @property
+    def samples_per_radian(self) -> float:
+        """Across the middle of the image."""
+        return float((len(self.x) - 1) / (np.ptp(self.x) or 1))
+
     def upright(self, grid: Array) -> Array:
         """A view of an (h, w) array with the floor at the bottom, however the camera is rolled."""
         return np.rot90(grid, self.quarter_turns) if self.quarter_turns else grid

@@ -67,6 +67,10 @@ class RayClassification:
     """The deviation of measured depth, over the depth squared; None for depth from colour."""
 
     @property
+    def is_monocular(self) -> bool:
+        return self.depth_noise is None
+
+    @property
     def clearing_depth(self) -> Floats:
         """`free` where the ray may clear, and NaN elsewhere."""
         return np.where(self.may_clear, self.free, np.float32(np.nan))
